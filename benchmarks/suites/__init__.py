@@ -1,0 +1,1 @@
+"""One module a subject. Each has a `rows()` that measures and yields `Row`s."""

@@ -1,0 +1,1 @@
+"""Settings, record decoding, streams and their windows, and the MQTT service around them."""

@@ -1,0 +1,1 @@
+"""Pure computation: tokens, maximal sequential patterns and frequent grammars. No I/O."""

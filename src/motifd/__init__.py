@@ -1,0 +1,1 @@
+"""motifd finds what keeps recurring in live documents, logs and call records."""
