@@ -2,4 +2,4 @@
 
 
 class MotifdError(Exception):
-    """A mistake or a limit, not a bug. Its message is one line that names the cause and the cure."""
+    """A mistake or a limit, not a bug. Its one-line message names the cause and the cure."""
