@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+
+from motifd.kernels.arrays import UInt32s
+from motifd.kernels.text.vocabulary import Vocabulary
+
+class Encoder:
+    """Texts to token ids. `cut` is words, split, chars, brackets, or symbols for whole texts."""
+
+    def __init__(self, cut: str, vocabulary: Vocabulary, stop_words: Iterable[str]) -> None: ...
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+    def encode(self, texts: Iterable[str]) -> tuple[UInt32s, UInt32s]: ...
+    def lookup(self, texts: Iterable[str]) -> UInt32s | None: ...
