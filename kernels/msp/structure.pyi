@@ -14,6 +14,12 @@ def mine(
 class PairStructure:
     """The maximal patterns of a moving window. One thread at a time may use it."""
 
+    patience: float
+    """How many rebuilds' worth of work or garbage an update may take on. Normally 1.
+
+    It never changes a result: 0 always rebuilds, and infinity never does.
+    """
+
     def __init__(
         self, *, occurrences: bool, max_length: int | None, min_length: int = 1, linked: bool
     ) -> None:

@@ -1,0 +1,71 @@
+"""Frees, measures, saves and restores the vectors that a part of the structure declares."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdlib cimport free
+
+from motifd.kernels.memory cimport from_array
+
+import numpy as np
+
+
+ctypedef struct AnyVector:
+    void* data
+    size_t size, capacity
+
+
+@cython.no_gc_clear
+cdef class Storage:
+    def __cinit__(self):
+        self.vectors = []
+        self.numbers = []
+
+    def __dealloc__(self):
+        for _, address, _ in self.vectors or ():
+            free((<AnyVector*><size_t>address).data)
+
+    cdef int own(self, str name, void* vector, size_t item_size) except -1:
+        """Take charge of a vector that is a field of self. One with no name is never saved."""
+        self.vectors.append((name, <size_t>vector, item_size))
+        return 0
+
+    cdef int keep(self, str name, size_t* number) except -1:
+        """Include a field of self in snapshots."""
+        self.numbers.append((name, <size_t>number))
+        return 0
+
+    cdef size_t nbytes(self) except? 0:
+        """The bytes in use. Spare capacity is address space that has not been touched."""
+        cdef size_t total = 0
+        for _, address, item_size in self.vectors:
+            total += (<AnyVector*><size_t>address).size * item_size
+        return total
+
+    cdef dict save(self):
+        cdef AnyVector* vector
+        snapshot = {}
+        for name, address in self.numbers:
+            snapshot[name] = np.array([(<size_t*><size_t>address)[0]], np.int64)
+        for name, address, item_size in self.vectors:
+            vector = <AnyVector*><size_t>address
+            if name:
+                view = b"" if not vector.size else PyMemoryView_FromMemory(
+                    <char*>vector.data, vector.size * item_size, PyBUF_READ
+                )
+                snapshot[name] = np.frombuffer(view, np.uint32)
+        return snapshot
+
+    cdef int restore(self, dict snapshot) except -1:
+        cdef AnyVector* vector
+        cdef void* data
+        for name, address in self.numbers:
+            (<size_t*><size_t>address)[0] = snapshot[name][0]
+        for name, address, item_size in self.vectors:
+            vector = <AnyVector*><size_t>address
+            if name:
+                data = from_array(snapshot[name], 4)
+                free(vector.data)
+                vector.data = data
+                vector.size = vector.capacity = snapshot[name].nbytes // item_size
+        return 0
