@@ -1,9 +1,6 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
-from motifd.kernels.memory cimport (
-    ByteVector, UInt32Vector, reserve_bytes, reserve_uint32
-)
-from motifd.kernels.text.hashing cimport SLACK
+from motifd.kernels.memory cimport ByteVector, UInt32Vector
 
 # The ways to cut text that look at one character at a time.
 cdef enum Cut:
@@ -38,8 +35,17 @@ cdef int cut_text(Text text, Cut cut, Pieces* pieces) except -1 nogil
 cdef Part part_in_words(uint32_t code) noexcept nogil
 
 
-cdef inline int reset(Pieces* pieces, size_t size, size_t count) except -1 nogil:
-    """Empty `pieces`, with room for `count` tokens of `size` bytes in all."""
+cdef inline uint32_t code_at(Text text, size_t index) noexcept nogil:
+    if text.width <= 1:
+        return (<const uint8_t*>text.data)[index]
+    if text.width == 2:
+        return (<const uint16_t*>text.data)[index]
+    return (<const uint32_t*>text.data)[index]
+
+
+cdef inline Text between(Text text, size_t start, size_t end) noexcept nogil:
+    return Text(<const uint8_t*>text.data + start * max(text.width, 1), end - start, text.width)
+
+
+cdef inline void clear(Pieces* pieces) noexcept nogil:
     pieces.text.size = pieces.ends.size = 0
-    reserve_bytes(&pieces.text, size + SLACK)
-    return reserve_uint32(&pieces.ends, count + 1)

@@ -4,7 +4,11 @@ Python's Unicode database is asked about each code point once, in `ready_to_cut`
 The answers are kept in a table, which is all that the cutting reads.
 """
 
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
+from libc.string cimport memcpy
+
+from motifd.kernels.memory cimport reserve_bytes, reserve_uint32
+from motifd.kernels.text.hashing cimport SLACK
 
 import unicodedata
 
@@ -15,8 +19,8 @@ cdef extern from "Python.h":
 cdef enum:
     PART_BITS = 2
     PART_MASK = 3
-    CONTEXTUAL = 1 << 10    # its lower case or normal form may depend on its neighbours
-    LOWER_SHIFT = 11
+    CONTEXTUAL = 1 << 8     # its lower case or normal form may depend on its neighbours
+    LOWER_SHIFT = 9
     CODE_POINTS = 0x110000
     REPLACEMENT = 0xFFFD
     LONGEST_TEXT = 1 << 28  # keeps the offsets of tokens within 32 bits
@@ -71,7 +75,6 @@ cdef int learn(uint32_t code) except -1:
         | in_split << PART_BITS * SPLIT
         | ALONE << PART_BITS * CHARS
         | (ALONE if character in "()" else in_split) << PART_BITS * BRACKETS
-        | JOIN << PART_BITS * WHOLE
         | (CONTEXTUAL if is_contextual(character, in_words) else 0)
         | lower << LOWER_SHIFT
     )
@@ -85,7 +88,7 @@ cdef uint32_t survey(str text) except? 0:
     cdef size_t i
     if inside.width:
         for i in range(inside.length):
-            code = PyUnicode_READ(inside.width, <void*>inside.data, i)
+            code = code_at(inside, i)
             if not traits[code]:
                 learn(code)
             seen |= traits[code]
@@ -121,16 +124,29 @@ cdef Part part_in_words(uint32_t code) noexcept nogil:
 
 
 cdef int cut_text(Text text, Cut cut, Pieces* pieces) except -1 nogil:
-    """Replace `pieces` with the tokens of a prepared text."""
-    reset(pieces, text.length * (text.width + 1), text.length + 1)
-    if text.width == 0 and (cut == WORDS or cut == SPLIT):
+    """Append the tokens of a text that is ready to cut."""
+    reserve_bytes(&pieces.text, text.length * (text.width + 1) + SLACK)
+    reserve_uint32(&pieces.ends, text.length + 1)
+    if cut == WHOLE:
+        copy_whole(text, pieces)
+    elif text.width == 0 and (cut == WORDS or cut == SPLIT):
         cut_ascii(text, cut, pieces)
     else:
         cut_unicode(text, cut, pieces)
-    if cut == WHOLE:  # even an empty symbol is a token
-        pieces.ends.data[0] = pieces.text.size
-        pieces.ends.size = 1
     return 0
+
+
+cdef void copy_whole(Text text, Pieces* pieces) noexcept nogil:
+    """Even an empty text gives a token."""
+    cdef size_t i
+    if text.width == 0:
+        memcpy(pieces.text.data + pieces.text.size, text.data, text.length)
+        pieces.text.size += text.length
+    else:
+        for i in range(text.length):
+            pieces.text.size += write_utf8(code_at(text, i), pieces.text.data + pieces.text.size)
+    pieces.ends.data[pieces.ends.size] = pieces.text.size
+    pieces.ends.size += 1
 
 
 # Where a word ends is unpredictable, so neither loop branches on it. Each writes the next byte
@@ -143,7 +159,8 @@ cdef void cut_ascii(Text text, Cut cut, Pieces* pieces) noexcept nogil:
     cdef uint32_t* ends = pieces.ends.data
     cdef const uint8_t* joins = ascii_joins[<int>cut]
     cdef const uint8_t* spelling = ascii_spelling[<int>cut]
-    cdef size_t i, size = 0, count = 0, joined, was_joined = 0
+    cdef size_t i, size = pieces.text.size, count = pieces.ends.size
+    cdef size_t joined, was_joined = 0
     cdef uint8_t code
     for i in range(text.length):
         code = source[i]
@@ -161,16 +178,11 @@ cdef void cut_ascii(Text text, Cut cut, Pieces* pieces) noexcept nogil:
 cdef void cut_unicode(Text text, Cut cut, Pieces* pieces) noexcept nogil:
     cdef uint8_t* out = pieces.text.data
     cdef uint32_t* ends = pieces.ends.data
-    cdef size_t i, size = 0, count = 0
+    cdef size_t i, size = pieces.text.size, count = pieces.ends.size
     cdef uint32_t code
     cdef Part part, before = GAP
     for i in range(text.length):
-        if text.width <= 1:
-            code = (<const uint8_t*>text.data)[i]
-        elif text.width == 2:
-            code = (<const unsigned short*>text.data)[i]
-        else:
-            code = (<const uint32_t*>text.data)[i]
+        code = code_at(text, i)
         part = part_of(code, cut)
         if cut == WORDS:
             code = traits[code] >> LOWER_SHIFT

@@ -5,7 +5,7 @@ from libc.stdlib cimport free
 
 from motifd.kernels.memory cimport allocate, data_of, reserve_uint32, to_array
 from motifd.kernels.text.characters cimport (
-    BRACKETS, CHARS, SPLIT, WHOLE, WORDS, cut_text, ready_to_cut, view
+    BRACKETS, CHARS, SPLIT, WHOLE, WORDS, clear, cut_text, ready_to_cut, view
 )
 from motifd.kernels.text.hashing cimport hash_bytes
 from motifd.kernels.text.vocabulary cimport UNKNOWN, find
@@ -91,11 +91,23 @@ cdef class Encoder:
                     tokens.append(token)
         return np.array(tokens, np.uint32)
 
+    @property
+    def nbytes(self):
+        return self.vocabulary.nbytes
+
+    def save(self):
+        return self.vocabulary.save()
+
+    def restore(self, snapshot):
+        self.vocabulary.restore(snapshot)
+
     cdef str prepare(self, str text):
         """The part of the work that needs Python."""
         return ready_to_cut(text, self.cut)
 
     cdef int split(self, Text text, Pieces* pieces) except -1 nogil:
+        """Replace `pieces` with the tokens of a prepared text."""
+        clear(pieces)
         return cut_text(text, self.cut, pieces)
 
     cdef Batch batch(self, object texts):

@@ -10,7 +10,7 @@ from motifd.kernels.errors import MotifdError
 from motifd.kernels.text.encoder import Encoder
 from motifd.kernels.text.vocabulary import Vocabulary
 
-KINDS = ("words", "split", "chars", "brackets")
+KINDS = ("words", "split", "chars", "brackets", "log", "template")
 
 
 class Tokenizer:
@@ -27,8 +27,13 @@ class Tokenizer:
         """
         if kind not in KINDS:
             raise MotifdError(f"there is no tokenizer {kind!r}: choose from {', '.join(KINDS)}")
-        self.vocabulary = Vocabulary()
-        self._text = Encoder(kind, self.vocabulary, stop_words)
+        if kind in ("log", "template"):
+            self._text = _log_encoder(kind, stop_words, masks)
+        elif masks:
+            raise MotifdError(f"masks do not apply to {kind} tokens: use log or template tokens")
+        else:
+            self._text = Encoder(kind, Vocabulary(), stop_words)
+        self.vocabulary = self._text.vocabulary
         self._symbols = Encoder("symbols", self.vocabulary, stop_words)
 
     def encode(self, texts: Sequence[str]) -> tuple[UInt32s, UInt32s]:
@@ -52,7 +57,10 @@ class Tokenizer:
         self.vocabulary.release(tokens)
 
     def lookup(self, text: str) -> UInt32s | None:
-        """The tokens of a phrase, or None if one is not in use. Nothing changes."""
+        """The tokens of a phrase, or None if one is not in use. Nothing changes.
+
+        For templates, each line of the phrase is a raw log line or a template's text.
+        """
         return self._text.lookup([text])
 
     def lookup_symbols(self, row: Sequence[str]) -> UInt32s | None:
@@ -60,15 +68,29 @@ class Tokenizer:
 
     def take_respelled(self) -> UInt32s:
         """The ids of the templates whose text has changed since the last call."""
-        return np.empty(0, np.uint32)
+        return self.vocabulary.take_respelled()
 
     @property
     def nbytes(self) -> int:
-        return self.vocabulary.nbytes
+        return self._text.nbytes
 
     def save(self) -> Snapshot:
-        return self.vocabulary.save()
+        return self._text.save()
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take over the state of a tokenizer with the same settings. This one must be new."""
-        self.vocabulary.restore(snapshot)
+        self._text.restore(snapshot)
+
+
+def _log_encoder(kind: str, stop_words: Sequence[str], masks: Sequence[str]) -> Encoder:
+    # Imported here, so that the other kinds start faster.
+    from motifd.kernels.text.labels import LabelledVocabulary
+    from motifd.kernels.text.logs import LogEncoder, TemplateEncoder
+    from motifd.kernels.text.masks import Masks
+
+    compiled = Masks(masks) if masks else None
+    if kind == "log":
+        return LogEncoder(Vocabulary(), stop_words, compiled)
+    from motifd.kernels.text.learner import Learner
+
+    return TemplateEncoder(LabelledVocabulary(), Learner(stop_words), compiled)

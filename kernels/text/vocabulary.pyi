@@ -24,5 +24,7 @@ class Vocabulary:
         """The id of each run `tokens[ends[i - 1]:ends[i]]`, made from its tokens' hashes."""
     def release(self, tokens: UInt32s) -> None:
         """Give back one reference for each token. One that has none left is freed."""
+    def take_respelled(self) -> UInt32s:
+        """The ids in use whose text has changed since the last call. Only a template's does."""
     def save(self) -> Snapshot: ...
     def restore(self, snapshot: Snapshot) -> None: ...

@@ -118,6 +118,9 @@ cdef class Vocabulary:
                 else:
                     raise ValueError("a token was released more often than it was encoded")
 
+    def take_respelled(self):
+        return np.empty(0, np.uint32)
+
     def save(self):
         self.compact()
         cdef size_t count = self.references.size
