@@ -17,6 +17,7 @@ from motifd.kernels.errors import MotifdError
 
 cdef enum:
     MOST_STORED = 1 << 29  # with garbage and room to grow, positions still fit in 32 bits
+    SHORT = 32  # a linked sequence of more tokens than this is marked
 
 
 @cython.final
@@ -215,13 +216,16 @@ cdef class Corpus(Storage):
         return 0
 
     cdef void _write(self, uint32_t sequence, const uint32_t* tokens, size_t count) noexcept nogil:
-        cdef size_t end = self.sequences.data[sequence].end, i
-        cdef uint32_t* text = self.text.data + end
-        cdef uint32_t* owners = self.owners.data + end
+        cdef Sequence* state = &self.sequences.data[sequence]
+        cdef uint32_t* text = self.text.data + state.end
+        cdef uint32_t* owners = self.owners.data + state.end
+        cdef size_t i
         for i in range(count):
             text[i] = tokens[i]
             owners[i] = sequence
-        self.sequences.data[sequence].end += count
+        state.end += count
+        if self.linked and state.end - state.front > SHORT:
+            state.marked = True
 
     cdef Corpus compacted(self):
         """The same window with no garbage. Of this corpus, only the text is good afterwards."""

@@ -12,7 +12,6 @@ from motifd.kernels.msp.tree cimport Tree
 cdef class Counter(Storage):
     cdef Tree tree
     cdef bint occurrences
-    cdef bint linked
     cdef MarkVector marks  # a hash table, by holder and sequence
     cdef size_t mark_count
     cdef size_t threshold
@@ -22,21 +21,29 @@ cdef class Counter(Storage):
     cdef size_t tidy_size  # of `near`, when it last had no stale entries
     cdef size_t scanned  # positions looked at while recounting overlaps
 
-    cdef int count(self, uint32_t position, uint32_t sequence, int64_t weight) except -1 nogil
+    cdef int count(
+        self, uint32_t sequence, const Sequence* state, uint32_t start, uint32_t stop, int64_t gain
+    ) except -1 nogil
     cdef int recount(
         self, uint32_t holder, const Occurrence* found, size_t count, uint32_t length
     ) except -1 nogil
     cdef int expire(self, const Touch* touch) except -1 nogil
+    cdef int size_marks(self, size_t size) except -1 nogil
     cdef int lower_threshold(self) except -1 nogil
     cdef int tidy(self) except -1 nogil
 
     cdef Tally* _tally(self, uint32_t holder) noexcept nogil
     cdef int _adjust(self, uint32_t holder, int64_t change) except -1 nogil
-    cdef int _count_for(
-        self, uint32_t holder, uint32_t length, uint32_t position, uint32_t sequence, int64_t weight
+    cdef int _picks(
+        self,
+        uint32_t holder,
+        uint32_t length,
+        uint32_t position,
+        uint32_t sequence,
+        const Sequence* state,
     ) except -1 nogil
+    cdef bint _always_counts(self, uint32_t position, uint32_t length) noexcept nogil
     cdef Mark* _mark(self, uint32_t holder, uint32_t sequence) except NULL nogil
-    cdef int _grow_marks(self) except -1 nogil
     cdef bint _note(
         self, Mark* mark, const Sequence* state, uint32_t position, uint32_t length
     ) noexcept nogil

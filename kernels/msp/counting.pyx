@@ -3,8 +3,9 @@
 Inner nodes need no support: they are frequent for as long as a child is. So a position counts
 for at most two *holders*, its cell and that cell's node.
 
-A sequence that is not linked comes and goes in one pass, so the tally's own `pick` is all the
-memory needed. Linked sequences interleave, and each keeps a Mark for every holder it occurs in.
+Most sequences are counted in one pass from front to end, so the tally's own `pick` is all the
+memory needed. A short one that changes is simply taken out and put back. A long one that changes
+is *marked*: it keeps a Mark for each holder it occurs in, and only its two ends are looked at.
 """
 
 cimport cython
@@ -17,12 +18,15 @@ from motifd.kernels.msp.tree cimport node_of, note_change
 from motifd.kernels.msp.words cimport hash_pair, home_slot, next_slot, sort_words
 
 
+cdef enum:
+    PLAINLY = 16  # the longest pattern whose tokens are looked through to save it a mark
+
+
 @cython.final
 cdef class Counter(Storage):
     def __init__(self, Tree tree, size_t threshold):
         self.tree = tree
         self.occurrences = tree.options.occurrences
-        self.linked = tree.options.linked
         self.threshold = threshold
         self.floor = NEVER
         self.own("marks", &self.marks, sizeof(Mark))
@@ -33,55 +37,66 @@ cdef class Counter(Storage):
         self.keep("floor", &self.floor)
         self.keep("tidy_size", &self.tidy_size)
 
-    cdef int count(self, uint32_t position, uint32_t sequence, int64_t weight) except -1 nogil:
-        """Add `weight` for a position that is in its cell. A sequence's positions come in order."""
-        cdef uint32_t cell = self.tree.cell_of.data[position]
-        cdef uint32_t node = self.tree.cells.data[cell].node
-        cdef uint32_t depth = self.tree.nodes.data[node].depth
-        cdef uint32_t room = position + 1 - self.tree.corpus.sequences.data[sequence].front
-        if self.tree.cells.data[cell].symbol != END and room > depth:
-            self._count_for(cell_holder(cell), depth + 1, position, sequence, weight)
-        if self.tree.nodes.data[node].leaf and room >= depth:
-            self._count_for(leaf_holder(node), depth, position, sequence, weight)
+    cdef int count(
+        self, uint32_t sequence, const Sequence* state, uint32_t start, uint32_t stop, int64_t gain
+    ) except -1 nogil:
+        """Add `gain` for each position that counts. A pass may take several calls in a row."""
+        cdef uint32_t position, cell, node, depth, room
+        for position in range(start, stop):
+            cell = self.tree.cell_of.data[position]
+            node = self.tree.cells.data[cell].node
+            depth, room = self.tree.nodes.data[node].depth, position + 1 - state.front
+            if self.tree.cells.data[cell].symbol != END and room > depth:
+                if self._picks(cell_holder(cell), depth + 1, position, sequence, state):
+                    self._adjust(cell_holder(cell), gain)
+            if self.tree.nodes.data[node].leaf and room >= depth:
+                if self._picks(leaf_holder(node), depth, position, sequence, state):
+                    self._adjust(leaf_holder(node), gain)
         return 0
 
-    cdef inline int _count_for(
-        self, uint32_t holder, uint32_t length, uint32_t position, uint32_t sequence, int64_t weight
+    cdef inline int _picks(
+        self,
+        uint32_t holder,
+        uint32_t length,
+        uint32_t position,
+        uint32_t sequence,
+        const Sequence* state,
     ) except -1 nogil:
-        cdef Sequence* state = &self.tree.corpus.sequences.data[sequence]
+        """Take note of a sequence's next occurrence, and say whether it counts."""
         cdef Tally* tally = self._tally(holder)
-        if self.linked:
-            if self._note(self._mark(holder, sequence), state, position, length):
-                self._adjust(holder, weight)
-        # A pick that is not behind us was left by an earlier pass.
-        elif tally.pick >= position or counts(
-            self.occurrences, tally.pick, position, state.front, length
-        ):
-            tally.pick = position
-            self._adjust(holder, weight)
-        return 0
+        if state.marked:
+            return self._always_counts(position, length) or self._note(
+                self._mark(holder, sequence), state, position, length
+            )
+        if state.front + length - 1 <= tally.pick < position:  # any other is from an earlier pass
+            if not counts(self.occurrences, tally.pick, position, state.front, length):
+                return False
+        tally.pick = position
+        return True
 
     cdef int recount(
         self, uint32_t holder, const Occurrence* found, size_t count, uint32_t length
     ) except -1 nogil:
         """Set a holder's support from all of its positions, in rising order."""
-        cdef uint32_t support = support_of(found, count, length, self.occurrences, 0, NEVER)
         cdef uint32_t sequence, front = 0
         cdef Sequence* state = NULL
         cdef Mark* mark = NULL
         cdef size_t i
         self._tally(holder).support = 0
-        self._adjust(holder, support)
-        for i in range(count if self.linked else 0):
+        self._adjust(holder, support_of(found, count, length, self.occurrences, 0, NEVER))
+        for i in range(count if self.tree.options.linked else 0):
             if found[i].position + 1 - found[i].front < length:
                 continue
             if found[i].front != front:
-                front = found[i].front
-                sequence = self.tree.corpus.owners.data[front]
+                if self._always_counts(found[i].position, length):
+                    break
+                front, sequence = found[i].front, self.tree.corpus.owners.data[found[i].position]
                 state = &self.tree.corpus.sequences.data[sequence]
-                mark = self._mark(holder, sequence)
-                mark.pick = mark.skipped = 0
-            self._note(mark, state, found[i].position, length)
+                if state.marked:
+                    mark = self._mark(holder, sequence)
+                    mark.pick = mark.skipped = 0
+            if state.marked:
+                self._note(mark, state, found[i].position, length)
         return 0
 
     cdef inline Tally* _tally(self, uint32_t holder) noexcept nogil:
@@ -101,20 +116,31 @@ cdef class Counter(Storage):
             push_uint32(&self.near, holder // 2)
         return 0
 
-    # Linked sequences
+    # Marked sequences
+
+    cdef inline bint _always_counts(self, uint32_t position, uint32_t length) noexcept nogil:
+        """Whether a pattern plainly cannot overlap itself, and so needs no marks."""
+        cdef const uint32_t* text = self.tree.corpus.text.data
+        cdef uint32_t back
+        if not self.occurrences or length > PLAINLY:
+            return False
+        for back in range(1, length):
+            if text[position - back] == text[position]:
+                return False
+        return True
 
     cdef Mark* _mark(self, uint32_t holder, uint32_t sequence) except NULL nogil:
         """Find or add a mark. The pointer is good until the next call."""
         if 4 * self.mark_count >= 3 * self.marks.size:
-            self._grow_marks()
+            self.size_marks(2 * self.marks.size + 64)
         cdef Mark* mark = probe(self.marks.data, self.marks.size, holder, sequence)
         if not mark.holder:
             mark.holder, mark.sequence = holder, sequence
             self.mark_count += 1
         return mark
 
-    cdef int _grow_marks(self) except -1 nogil:
-        cdef size_t size = 2 * self.marks.size + 64, i
+    cdef int size_marks(self, size_t size) except -1 nogil:
+        cdef size_t i
         cdef Mark* marks = <Mark*>allocate_zeroed(size, sizeof(Mark))
         cdef Mark* mark
         for i in range(self.marks.size):
@@ -140,7 +166,7 @@ cdef class Counter(Storage):
         return mark.pick == position
 
     cdef int expire(self, const Touch* touch) except -1 nogil:
-        """Take out the occurrences that started in the front that a linked sequence lost."""
+        """Take out the occurrences that started in the front that a marked sequence lost."""
         cdef int64_t old_front = touch.before.front, front = old_front + touch.expired, start
         cdef uint32_t position, cell
         cdef Cell* state
@@ -161,6 +187,8 @@ cdef class Counter(Storage):
     cdef int _expire_for(
         self, uint32_t holder, uint32_t length, uint32_t position, const Touch* touch
     ) except -1 nogil:
+        if self._always_counts(position, length):
+            return self._adjust(holder, -1)
         cdef Mark* mark = self._mark(holder, touch.sequence)
         cdef uint32_t shift = touch.before.shift
         cdef uint32_t first = touch.before.front + touch.expired + length - 1  # that may remain

@@ -91,7 +91,8 @@ cdef class Grower(Storage):
         for i in range(count):
             if i + LOOKAHEAD < count:
                 prefetch(self.tree.corpus.owners.data + positions[i + LOOKAHEAD])
-            prefetch(self.tree.corpus.text.data + positions[i])
+            if i < LOOKAHEAD:
+                prefetch(self.tree.corpus.text.data + positions[i])
             self.found.data[i] = occurrence_at(self.tree.corpus, positions[i])
         self._place(Group(cell, 0, count, depth), False)
         while self.groups.size:
@@ -180,6 +181,8 @@ cdef class Grower(Storage):
         cdef size_t i
         for i in range(group.start, group.stop):
             each = &self.found.data[i]
+            if i + LOOKAHEAD < group.stop:
+                prefetch(text + each[LOOKAHEAD].position - group.depth)
             limit = min(self._room(each), pivot_room)
             near = min(limit, group.depth + NEAR)
             matched = match_near(text, each.position, pivot.position, min(group.depth, limit), near)
@@ -223,6 +226,8 @@ cdef class Grower(Storage):
         cdef Occurrence* found = self.found.data
         cdef uint32_t depth = self.tree.nodes.data[node].depth, symbol, end, i
         for i in range(start, stop):
+            if i + LOOKAHEAD < stop:
+                prefetch(text + spare[i + LOOKAHEAD].position - depth)
             spare[i].key = END
             if self._room(&spare[i]) > depth:
                 spare[i].key = text[spare[i].position - depth] + 1

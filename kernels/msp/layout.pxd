@@ -40,6 +40,7 @@ ctypedef struct Sequence:
     uint32_t weight  # how many equal sequences it stands for; always 1 when linked
     uint32_t limit  # linked: it can grow up to here without moving
     uint32_t shift  # linked: how far it has moved, so `position - shift` survives a move
+    bint marked  # linked: it has been too long to count afresh at each change, and keeps Marks
     uint32_t hash  # not linked: of its tokens
     uint32_t touch  # during an update, 1 + the index of its Touch
 
@@ -53,7 +54,7 @@ ctypedef struct Touch:  # what one update did to one sequence
 
 ctypedef struct Tally:
     uint32_t support
-    uint32_t pick  # not linked: the last position that counted
+    uint32_t pick  # the last position that counted, unless its sequence is marked
 
 
 ctypedef struct Cell:  # the pattern of `node` with one more token on its left
@@ -78,7 +79,7 @@ ctypedef struct Node:  # a frequent pattern
     uint8_t changed  # it is in `Tree.changed`
 
 
-ctypedef struct Mark:  # what a linked sequence gives to one tally; positions are less `shift`
+ctypedef struct Mark:  # what a marked sequence gives to one tally; positions are less `shift`
     uint32_t holder  # whose tally: see `cell_holder` and `leaf_holder`
     uint32_t sequence
     uint32_t pick  # the last occurrence that counted

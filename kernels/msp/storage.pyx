@@ -4,6 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from motifd.kernels.memory cimport from_array
 
@@ -35,12 +36,29 @@ cdef class Storage:
         self.numbers.append((name, <size_t>number))
         return 0
 
+    cdef int inherit(self, Storage old) except -1:
+        """Take over the memory of the object that self replaces, unless that hardly used it.
+
+        The process then keeps a level size, where freeing and refilling would make it swing.
+        """
+        cdef AnyVector* mine
+        cdef AnyVector* theirs
+        for (_, address, item_size), (_, old_address, _) in zip(self.vectors, old.vectors):
+            mine, theirs = <AnyVector*><size_t>address, <AnyVector*><size_t>old_address
+            if mine.size < theirs.size and theirs.capacity <= 2 * theirs.size:
+                self.inherited += theirs.size * item_size
+                if mine.size:
+                    memcpy(theirs.data, mine.data, mine.size * item_size)
+                theirs.size = mine.size
+                mine[0], theirs[0] = theirs[0], mine[0]
+        return 0
+
     cdef size_t nbytes(self) except? 0:
         """The bytes in use. Spare capacity is address space that has not been touched."""
         cdef size_t total = 0
         for _, address, item_size in self.vectors:
             total += (<AnyVector*><size_t>address).size * item_size
-        return total
+        return max(total, self.inherited)
 
     cdef dict save(self):
         cdef AnyVector* vector

@@ -27,7 +27,8 @@ def mine(delta, min_support, *, occurrences, max_length, min_length=1):
     cdef Corpus corpus = Corpus(options.linked)
     cdef Reporter reporter = Reporter()
     corpus.apply(delta)
-    cdef Tree tree = build(corpus, options, as_threshold(min_support), keep_cells=False).tree
+    cdef Tree tree = Tree(corpus, options)
+    build(tree, as_threshold(min_support), marks=0, keep_cells=False)
     with nogil:
         reporter.review(tree)
     return reporter.take_changes().added
@@ -44,7 +45,7 @@ cdef class PairStructure:
     def __init__(self, *, occurrences, max_length, min_length=1, linked):
         self.options = make_options(occurrences, linked, min_length, max_length)
         self.corpus = Corpus(linked)
-        self.updater = Updater(build(self.corpus, self.options, NEVER - 1, keep_cells=True))
+        self.updater = Updater(Counter(Tree(self.corpus, self.options), NEVER))
         self.reporter = Reporter()
         self.patience = 1
 
@@ -61,10 +62,11 @@ cdef class PairStructure:
             if not done:
                 self.reporter.withdraw_all(tree)
         if not done:
-            updater = tree = None
             self.corpus = corpus.compacted()
-            updater = Updater(build(self.corpus, self.options, threshold, keep_cells=True))
-            tree = updater.tree
+            tree = Tree(self.corpus, self.options)
+            tree.inherit(updater.tree)
+            marks, updater = updater.counter.mark_count, None
+            updater = Updater(build(tree, threshold, marks, keep_cells=True))
         with nogil:
             self.reporter.review(tree)
         changes = self.reporter.take_changes()
@@ -74,7 +76,8 @@ cdef class PairStructure:
     cdef double budget(self, Tree tree) noexcept nogil:
         """The steps that an update may take before a rebuild is the better course."""
         cdef size_t stored = self.corpus.stored, records = window_records(self.corpus)
-        if self.corpus.garbage + tree.garbage > self.patience * (stored + records + FIXED_COST):
+        cdef size_t garbage = self.corpus.garbage + tree.garbage
+        if 2 * garbage > self.patience * (stored + records + FIXED_COST):
             return 0
         return self.patience * (FIXED_COST + TOKEN_COST * stored + RECORD_COST * records)
 
@@ -125,10 +128,11 @@ cdef class PairStructure:
         return self.corpus, updater.tree, updater.counter, updater.grower, updater, self.reporter
 
 
-cdef Counter build(Corpus corpus, Options options, size_t threshold, bint keep_cells):
-    """Grow a whole tree. It comes back as the `tree` of its counter."""
-    cdef Counter counter = Counter(Tree(corpus, options), threshold)
-    cdef Grower grower = Grower(counter, Matcher(corpus), keep_cells)
+cdef Counter build(Tree tree, size_t threshold, size_t marks, bint keep_cells):
+    """Fill an empty tree from its corpus, expecting about this many marks."""
+    cdef Counter counter = Counter(tree, threshold)
+    counter.size_marks(marks + marks // 2)
+    cdef Grower grower = Grower(counter, Matcher(tree.corpus), keep_cells)
     with nogil:
         grower.grow_all()
     return counter

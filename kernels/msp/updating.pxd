@@ -17,6 +17,7 @@ cdef enum:
 ctypedef struct Walker:
     uint32_t position
     uint32_t sequence
+    uint32_t uncounted  # the sequence's first position that waits for this one to be counted
     uint32_t room  # the length of the longest pattern that can end at the position
     uint32_t node  # how far it has come
     uint32_t symbol  # its way on from there

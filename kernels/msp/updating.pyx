@@ -44,7 +44,7 @@ cdef class Updater(Storage):
         for i in range(self.tree.corpus.touches.size):
             if not self._revise(&touches[i]):
                 return False
-        for i in range(self.tree.corpus.touches.size):
+        for i in range(self.tree.corpus.touches.size):  # apart, so that passes never interleave
             if not self._append(&touches[i]):
                 return False
         self._insert_waiting()
@@ -73,7 +73,7 @@ cdef class Updater(Storage):
         for i in range(self.tree.corpus.touches.size):
             touch = &self.tree.corpus.touches.data[i]
             steps += <size_t>INSERT_COST * touch.appended + <size_t>REVISE_COST * (
-                touch.expired if self.counter.linked else touch.before.end - touch.before.front
+                touch.expired if touch.before.marked else touch.before.end - touch.before.front
             )
         return steps
 
@@ -88,25 +88,34 @@ cdef class Updater(Storage):
     cdef int _revise(self, const Touch* touch) except -1 nogil:
         """Account for what happened to the tokens that a sequence already had."""
         cdef Sequence* now = &self.tree.corpus.sequences.data[touch.sequence]
-        cdef int64_t gain = <int64_t>now.weight - touch.before.weight
-        cdef uint32_t front = touch.before.front + touch.expired, position
-        if gain:
-            for position in range(front, touch.before.end):
-                self.counter.count(position, touch.sequence, gain)
-        if touch.expired:
-            self.counter.expire(touch)
+        cdef const Sequence* before = &touch.before
+        cdef int64_t gain = <int64_t>now.weight - before.weight
+        cdef uint32_t front = before.front + touch.expired, position
         if now.front != front:
-            for position in range(front, touch.before.end):
+            for position in range(front, before.end):
                 put(self.tree, position - front + now.front, self.tree.cell_of.data[position])
+        if before.marked:
+            if touch.expired:
+                self.counter.expire(touch)
+        elif touch.expired or touch.appended:  # take it out; if it grows, `_append` puts it back
+            self.counter.count(touch.sequence, before, before.front, before.end, -1)
+            if not touch.appended:
+                self.counter.count(touch.sequence, now, now.front, now.end, 1)
+        elif gain:
+            self.counter.count(touch.sequence, now, now.front, now.end, gain)
         return self._affordable(0)
 
     cdef int _append(self, const Touch* touch) except -1 nogil:
         cdef Sequence* now = &self.tree.corpus.sequences.data[touch.sequence]
-        cdef uint32_t position, room
-        for position in range(now.end - touch.appended, now.end):
+        cdef uint32_t first = now.end - touch.appended, position, room
+        cdef uint32_t uncounted = first if touch.before.marked else now.front
+        for position in range(first, now.end):
             room = min(position + 1 - now.front, self.tree.options.max_length)
-            self.walkers[self.waiting] = Walker(position, touch.sequence, room, ROOT, END, 0)
+            self.walkers[self.waiting] = Walker(
+                position, touch.sequence, uncounted, room, ROOT, END, 0
+            )
             self.waiting += 1
+            uncounted = position + 1
             if self.waiting == WALKERS and not self._insert_waiting():
                 return False
         return True
@@ -115,6 +124,7 @@ cdef class Updater(Storage):
         """Take the waiting positions down to their cells, and count them there."""
         cdef Walker* active[WALKERS]
         cdef Walker* walker
+        cdef Sequence* now
         cdef size_t count = self.waiting, steps = 0, i
         for i in range(count):
             active[i] = &self.walkers[i]
@@ -124,10 +134,9 @@ cdef class Updater(Storage):
         for i in range(self.waiting):
             walker = &self.walkers[i]
             put(self.tree, walker.position, walker.cell)
+            now = &self.tree.corpus.sequences.data[walker.sequence]
             self.counter.count(
-                walker.position,
-                walker.sequence,
-                self.tree.corpus.sequences.data[walker.sequence].weight,
+                walker.sequence, now, walker.uncounted, walker.position + 1, now.weight
             )
         self.waiting = 0
         return self._affordable(steps)

@@ -68,7 +68,7 @@ def wander(seed, count, linked, steps, longest_record):
     alphabet, noise = rng.randint(1, 4), rng.choice([0, 0.01, 0.1, 1])
     tune = rng.choices(range(alphabet), k=rng.choice([1, 2, 3, 5, longest_record]))
     beats = [0] * rng.randint(1, 4)
-    window = rng.randint(2, 4 + 100 // longest_record)
+    window = rng.randint(2, 4 + 200 // longest_record)
 
     def record():
         key, length = rng.randrange(len(beats)), rng.randint(0, longest_record)
@@ -88,7 +88,9 @@ def wander(seed, count, linked, steps, longest_record):
 
 @pytest.mark.parametrize("linked", [False, True])
 @pytest.mark.parametrize("count", COUNTS)
-@pytest.mark.parametrize(("longest_record", "seeds", "steps"), [(3, 20, 60), (150, 8, 10)])
+@pytest.mark.parametrize(
+    ("longest_record", "seeds", "steps"), [(3, 20, 60), (25, 12, 30), (150, 8, 10)]
+)
 def test_nearly_periodic_input(count, linked, longest_record, seeds, steps):
     for seed in range(seeds):
         wander(seed, count, linked, steps, longest_record)
