@@ -2,7 +2,19 @@
 
 MIB = 1 << 20
 
-MESSAGE_BYTES = 64 * MIB
+MESSAGE_BYTES = 64 * MIB  # also once unzipped
+MESSAGE_RECORDS = 1_000_000
+MESSAGE_REJECTIONS = 10_000  # then the rest of the message is rejected as one
 RECORD_BYTES = 16 * MIB
 NESTING = 64
-REGEX_SECONDS = 1.0
+COLUMNS = 20_000
+TITLE_LINES = 50  # above a CSV header
+EXCERPT_CHARACTERS = 500  # of a rejected record
+
+REGEX_SECONDS = 1.0  # for a batch
+REGEX_CHARACTERS = 4096
+
+# Past its first GZIP_FREE_BYTES, a file may unzip to GZIP_EXPANSION times its size.
+# Logs reach about 50, and deflate cannot pass 1,032.
+GZIP_FREE_BYTES = 64 * MIB
+GZIP_EXPANSION = 500

@@ -1,0 +1,240 @@
+"""Reads records from files and pipes, plain or gzipped."""
+
+import io
+import os
+import select
+import stat
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from motifd.daemon.limits import GZIP_EXPANSION, GZIP_FREE_BYTES, MIB
+from motifd.daemon.records import Batch, Decoder, Extractor
+from motifd.daemon.records.decoder import GZIP, format_of, text_decoder
+from motifd.daemon.records.lines import DAMAGE
+from motifd.daemon.settings import Settings
+from motifd.kernels.errors import MotifdError
+
+PIECE_BYTES = MIB
+_SAMPLE_BYTES = 16 * 1024
+_GATHER_SECONDS = 0.02
+
+# What people mistake for text, by its first bytes.
+_NOT_TEXT = {
+    b"PK\3\4": "a zip archive or an office document; unpack it, or save it as CSV or text",
+    b"\xd0\xcf\x11\xe0": "an office document; save it as CSV or text",
+    b"%PDF-": "a PDF; extract its text, as pdftotext does",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it through zstdcat",
+    b"\xfd7zXZ\0": "compressed with xz; pipe it through xzcat",
+    b"BZh91AY&SY": "compressed with bzip2; pipe it through bzcat",
+    b"PAR1\x15": "a Parquet file; export it as CSV or JSON",
+    b"SQLite format 3\0": "a database; export it as CSV or JSON",
+    b"LPKSHHRH": "a binary journal; pipe in journalctl --file FILE -o json",
+}
+_NOT_UTF8 = {
+    (b"\xff\xfe\0\0", b"\0\0\xfe\xff"): "utf-32",
+    (b"\xff\xfe", b"\xfe\xff"): "utf-16",
+}
+
+
+def read_batches(
+    path: Path | None,
+    settings: Settings,
+    *,
+    encoding: str | None = None,
+    on_progress: Callable[[int], object] | None = None,
+    check_first: bool = True,
+) -> Iterator[Batch]:
+    """The records of a file, or of stdin for None. A pipe's records come as they arrive.
+
+    `on_progress` is told how many bytes of the file, as stored, have been read so far.
+
+    A fault of the whole file raises MotifdError. A regular file is read twice, so that this
+    comes before the first batch. A caller that acts only at the end can turn `check_first` off.
+    """
+    name = path.name if path else ""
+    with named_faults(path or "stdin"), _open(path) as file:
+        source = _Source(file)
+        is_text = format_of(settings, name) != "msgpack"
+        # A pipe may run for months, so there a line of bad bytes is only a rejection.
+        strict = is_text and source.is_file
+        if source.is_file:
+            if check_first:
+                for _ in _checked(source.pieces(), encoding) if strict else source.pieces():
+                    pass
+            pieces = source.pieces(_SAMPLE_BYTES)
+            pieces = _checked(pieces, encoding) if strict else pieces
+            _check_fit(_decoded(pieces, settings, name, encoding), settings)
+        pieces = source.pieces()
+        if is_text:
+            pieces = _checked(pieces, encoding, strict=strict and not check_first)
+        for batch in _decoded(pieces, settings, name, encoding):
+            if on_progress:
+                on_progress(source.consumed)
+            if batch.records or batch.rejections:
+                yield batch
+
+
+@contextmanager
+def named_faults(path: Path | str) -> Iterator[None]:
+    """Turn whatever goes wrong with a file into one line that names it."""
+    try:
+        yield
+    except MotifdError as error:
+        raise MotifdError(f"{path}: {error}") from None
+    except FileNotFoundError:
+        raise MotifdError(f"{path}: there is no such file; check the path") from None
+    except IsADirectoryError:
+        raise MotifdError(f"{path} is a folder; name the files in it, as in {path}/*") from None
+    except PermissionError:
+        raise MotifdError(f"{path}: permission denied; run as a user who may read it") from None
+    except UnicodeError as error:  # UTF-16 without a byte-order mark
+        raise MotifdError(f"{path}: {error}; name the byte order, as in utf-16-le") from None
+    except EOFError:
+        raise MotifdError(f"{path}: the gzip data is cut short; copy the file again") from None
+    except (OSError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"the gzip data is damaged ({error})"
+        raise MotifdError(f"{path}: {cause}; check the file") from None
+
+
+def refuse_other_kinds(head: bytes, encoding: str | None) -> None:
+    """Say what a file is if its first bytes show that it is not the text we expect."""
+    for signature, kind in _NOT_TEXT.items():
+        if head.startswith(signature):
+            raise MotifdError(f"this is {kind}")
+    if head[257:263] in (b"ustar\0", b"ustar "):
+        raise MotifdError("this is a tar archive; unpack it")
+    if encoding is None:
+        for marks, actual in _NOT_UTF8.items():
+            if head.startswith(marks):
+                raise MotifdError(f"this is {actual.upper()}, not UTF-8; add --encoding {actual}")
+        if b"\x1b$B" in head:
+            raise MotifdError("this is ISO-2022-JP, not UTF-8; add --encoding iso-2022-jp")
+
+
+def _open(path: Path | None) -> io.FileIO:
+    return io.FileIO(path) if path else io.FileIO(sys.stdin.fileno(), closefd=False)
+
+
+class _Source:
+    """The bytes of an open file. A regular file can be gone through more than once."""
+
+    def __init__(self, file: io.FileIO) -> None:
+        self._file = file
+        self.is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        self._origin = file.tell() if self.is_file else 0
+        self.consumed = 0
+
+    def pieces(self, size: int = PIECE_BYTES) -> Iterator[bytes]:
+        if self.is_file:
+            self._file.seek(self._origin)
+        self.consumed = 0
+        data = self._read(size)
+        if data == GZIP[:1]:
+            data += self._read(size)
+        if data.startswith(GZIP):
+            yield from self._unzipped(data, size)
+            return
+        while data:
+            yield data
+            data = self._read(size)
+
+    def _read(self, size: int) -> bytes:
+        """Waits for the first byte. A pipe holds little, so gathers from a busy one a moment."""
+        parts = []
+        deadline = None
+        while size and select.select([self._file], [], [], deadline and 0.001)[0]:
+            if not (part := os.read(self._file.fileno(), size)):
+                break
+            parts.append(part)
+            size -= len(part)
+            self.consumed += len(part)
+            deadline = deadline or time.monotonic() + _GATHER_SECONDS
+            if time.monotonic() > deadline:
+                break
+        return b"".join(parts)
+
+    def _unzipped(self, data: bytes, size: int) -> Iterator[bytes]:
+        """By zlib, since the gzip module waits to fill its buffer and so would hold up a pipe."""
+        produced = 0
+        while data := data.lstrip(b"\0") or self._read(size):  # members may be padded
+            if data[0] == 0:
+                continue
+            member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            while not member.eof:
+                piece = member.decompress(data, size)
+                produced += len(piece)
+                if produced > GZIP_FREE_BYTES + GZIP_EXPANSION * self.consumed:
+                    raise MotifdError(
+                        f"the gzip data expands more than {GZIP_EXPANSION} times; "
+                        "if you trust it, pipe it through zcat"
+                    )
+                data = member.unconsumed_tail
+                if piece:
+                    yield piece
+                elif not member.eof and not (data := self._read(size)):
+                    raise EOFError
+            data = member.unused_data
+
+
+def _checked(
+    pieces: Iterator[bytes], encoding: str | None, *, strict: bool = True
+) -> Iterator[bytes]:
+    """Passes on the pieces of a text. If `strict`, every byte must be valid in the encoding."""
+    decoder = text_decoder(encoding)
+    offset = 0
+    for piece in pieces:
+        if not offset:
+            refuse_other_kinds(piece, encoding)
+        if strict:
+            _refuse_damage(decoder.decode(piece), encoding)
+        offset += len(piece)
+        yield piece
+    if strict:
+        _refuse_damage(decoder.decode(b"", final=True), encoding)
+
+
+def _refuse_damage(text: str, encoding: str | None) -> None:
+    if (at := text.find(DAMAGE)) < 0:
+        return
+    if "\0" in text[max(0, at - 1000) : at + 1000]:
+        raise MotifdError(
+            "this is binary data, or text in another encoding; set --format or --encoding"
+        )
+    before = text[max(0, at - 30) : at].rpartition("\n")[2]
+    raise MotifdError(
+        f"the bytes {f'after {before!r}' if before else 'that start a line'} are not valid "
+        f"{encoding or 'UTF-8'}; name the file's encoding, as in --encoding cp1252, "
+        "or pipe the file in to have just such lines rejected"
+    )
+
+
+def _decoded(
+    pieces: Iterator[bytes], settings: Settings, name: str, encoding: str | None
+) -> Iterator[Batch]:
+    decoder = Decoder(settings, name, encoding)
+    for piece in pieces:
+        batch = Batch([], [])
+        decoder.feed(piece, batch)
+        yield batch
+    batch = Batch([], [])
+    decoder.feed(b"", batch, final=True)
+    yield batch
+
+
+def _check_fit(batches: Iterator[Batch], settings: Settings) -> None:
+    """Refuse a file of which no record suits the settings. The first record usually settles it."""
+    extractor = Extractor(settings)
+    misfit = unreadable = None
+    for records, rejections in batches:
+        if records:
+            if (reason := extractor.misfit(records)) is None:
+                return
+            misfit = misfit or reason
+        elif rejections:
+            unreadable = unreadable or rejections[0].reason
+    if reason := misfit or unreadable:
+        raise MotifdError(reason)
