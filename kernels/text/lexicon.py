@@ -42,7 +42,7 @@ FUNCTION_WORDS = _words("""
 """)
 
 COMMON_WORDS = _words("""
-    abort absent accept access account ack acquire add address admin agent alarm alive allocate
+    abort absent accept access account ack acquire add address agent alarm alive allocate
     allow answer api app append apply archive argument array ask assert assign async attach
     attempt audit auth auto await back backend backoff backup bad balance ban base batch battery
     begin big bind bit block body boot bound branch break bridge bring broadcast broke broken
@@ -79,7 +79,7 @@ COMMON_WORDS = _words("""
     reduce refresh refund refuse region register reject release remote remove render renew repair
     repeat replace replica reply report request require reserve reset resolve resource respond
     response restore result resume retries retry return reverse revert revoke right role roll
-    rollback root rotate round route router row rule run safe save scale scan schedule scheduler
+    rollback rotate round route router row rule run safe save scale scan schedule scheduler
     schema screen script search secondary secret sector secure seek seen select send sender sensor
     sent serve server service set setup share shell short show shrink shut shutdown sign signal
     size skip slave sleep slot slow small snapshot socket soft software sort source space spawn

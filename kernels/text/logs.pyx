@@ -89,10 +89,12 @@ cdef class TemplateEncoder(MaskingEncoder):
             for i in range(batch.count):
                 self.split(batch.texts[i], &batch.pieces)
                 shapes[i] = shape_of(&batch.pieces)
-                batch.lengths[i] = 1
+                batch.lengths[i] = not is_blank(&batch.pieces)
         try:
             for i in range(batch.count):
-                push_uint32(&batch.tokens, self.token_for(shapes[i], batch.texts[i], &batch.pieces))
+                if batch.lengths[i]:
+                    token = self.token_for(shapes[i], batch.texts[i], &batch.pieces)
+                    push_uint32(&batch.tokens, token)
         except MemoryError:
             self.vocabulary.release(batch.result()[0])
             raise
@@ -173,6 +175,14 @@ cdef class TemplateEncoder(MaskingEncoder):
 
 cdef inline uint64_t shape_of(Pieces* pieces) noexcept nogil:
     return hash_bytes(pieces.text.data, pieces.text.size)
+
+
+cdef inline bint is_blank(Pieces* pieces) noexcept nogil:
+    cdef size_t i
+    for i in range(pieces.text.size):
+        if pieces.text.data[i] > c" ":
+            return False
+    return True
 
 
 cdef str masked_line(Pieces* pieces):

@@ -7,7 +7,20 @@ from motifd.kernels.text.outline import CUED_WORD, FIRM, NAME, VALUE, WILDCARD, 
 # Each field that differs raises a doubt, and each word that agrees settles one.
 DOUBT_OF_CUE = 1
 DOUBT_OF_GUESS = 2  # two unknown words, with nothing to say that they are names
-MAX_GUESSES = 1
+MAX_GUESSES = 2
+
+_IS_SOFT = bytes(role != FIRM for role in range(256))
+
+Item = tuple[str, int]  # a field and its role
+
+
+class Stretch(NamedTuple):
+    """The fields between two firm ones."""
+
+    gaps: list[str]
+    soft: list[Item]
+    firm: list[Item]
+    """The one that ends the stretch, unless the line does."""
 
 
 class Merger(NamedTuple):
@@ -26,9 +39,6 @@ def merge(template: Outline, line: Outline) -> Merger | None:
 
 def _slots(roles: bytes) -> bytes:
     return roles.translate(_IS_SOFT)
-
-
-_IS_SOFT = bytes(role != FIRM for role in range(256))
 
 
 def _merge_aligned(template: Outline, line: Outline) -> Merger | None:
@@ -59,41 +69,43 @@ def _align(template: Outline, line: Outline) -> tuple[Outline, Outline] | None:
     punctuation.
     """
     gaps: list[str] = []
-    ours: list[tuple[str, int]] = []
-    theirs: list[tuple[str, int]] = []
-    for (our_gaps, our_part), (their_gaps, their_part) in zip(
-        _stretches(template), _stretches(line), strict=True
-    ):
-        if len(our_part) != len(their_part):
-            if _sketch(our_part) != _sketch(their_part):
+    ours: list[Item] = []
+    theirs: list[Item] = []
+    for our, their in zip(_stretches(template), _stretches(line), strict=True):
+        longer, shorter = (their, our) if len(their.soft) > len(our.soft) else (our, their)
+        padded = shorter.soft
+        if len(padded) < len(longer.soft):
+            if _sketch(padded) != _sketch(longer.soft):
                 return None
-            if len(our_part) < len(their_part):
-                our_gaps, our_part, their_part = their_gaps, their_part, our_part
-            their_part = [item if item in their_part else (WILDCARD, VALUE) for item in our_part]
-        gaps += our_gaps
-        ours += our_part
-        theirs += their_part
+            padded = [item if item in padded else (WILDCARD, VALUE) for item in longer.soft]
+        gaps += longer.gaps
+        ours += longer.soft + our.firm
+        theirs += padded + our.firm
     return _assemble(gaps, ours), _assemble(gaps, theirs)
 
 
-def _stretches(outline: Outline) -> list[tuple[list[str], list[tuple[str, int]]]]:
-    """The gaps and fields up to and including each firm field, then those after the last."""
+def _stretches(outline: Outline) -> list[Stretch]:
     items = list(zip(outline.fields, outline.roles, strict=True))
-    ends = [index + 1 for index, role in enumerate(outline.roles) if role == FIRM]
-    bounds = zip([0, *ends], [*ends, len(outline.gaps)], strict=True)
-    return [(outline.gaps[start:end], items[start:end]) for start, end in bounds]
+    stretches = []
+    start = 0
+    for end in [index for index, role in enumerate(outline.roles) if role == FIRM] + [len(items)]:
+        stretches.append(
+            Stretch(outline.gaps[start : end + 1], items[start:end], items[end : end + 1])
+        )
+        start = end + 1
+    return stretches
 
 
-def _sketch(stretch: list[tuple[str, int]]) -> list[str]:
+def _sketch(stretch: list[Item]) -> list[str]:
     """A stretch's names, with one wildcard for each run of values."""
     sketch: list[str] = []
     for field, role in stretch:
-        if role not in (FIRM, VALUE):
+        if role != VALUE:
             sketch.append(field)
-        elif role == VALUE and sketch[-1:] != [WILDCARD]:
+        elif sketch[-1:] != [WILDCARD]:
             sketch.append(WILDCARD)
     return sketch
 
 
-def _assemble(gaps: list[str], items: list[tuple[str, int]]) -> Outline:
+def _assemble(gaps: list[str], items: list[Item]) -> Outline:
     return Outline(gaps, [field for field, _ in items], bytes(role for _, role in items))

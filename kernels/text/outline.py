@@ -28,11 +28,13 @@ _NOT_MESSAGE = "".join(f'(?<!{key}=")' for key in sorted(lexicon.MESSAGE_KEYS))
 _FIELDS = re.compile(
     rf"""(
         (?<=")(?: (?<==") {_NOT_MESSAGE} | (?=\w++/<num>) ) [^"]++ (?=")  # key="a b", user agent
-      | {_ATOM} (?: (?: (?!\.\.\.)[-./\\@$+%\#']++ | (?<=>):(?=<) ) {_ATOM} )*+
+      | {_ATOM} (?: (?: (?!\.\.\.)[-./\\@$+%~\#']++ | (?<=>):(?=<) ) {_ATOM} )*+
       | [^\W\x00-\u1fff]++                                                # Chinese and the like
     )""",
     re.VERBOSE,
 )
+_LEADING_STAMP = re.compile(r"(<<num>>(<num> )?|[\[( ]*+)<time>[])|,: -]*+(?=.)")  # or syslog's
+_NO_VALUE = re.compile(r"""=(?=[ ,;])|=["'<(\[](?=["'>)\]])""")
 _VALUE_LIKE = re.compile(
     r"[<@\\ ]|/.*[/.]|\..*/|^[a-f]{8,}$"  # placeholders, paths, hexadecimal
     r"|^[a-z_-]+(\.[a-z_-]+){2,}$|\.[a-z]{2,3}$"  # host and file names
@@ -60,15 +62,14 @@ class Outline(NamedTuple):
 
 
 def outline_of(line: str, stop_words: frozenset[str]) -> Outline:
-    parts = _FIELDS.split(" ".join(line.split()), MAX_FIELDS)
+    line = " ".join(line.split())
+    stamp = _LEADING_STAMP.match(line)
+    parts = _FIELDS.split(line[stamp.end() :] if stamp else line, MAX_FIELDS)
     if len(parts) > 2 * MAX_FIELDS:
         parts[-1] = " …"
-    stamped = len(parts) > 3 and parts[1] == "<time>"
-    if stamped:
-        parts[:3] = [parts[2].lstrip("])|,:- ")]
     gaps, fields = _tidy(parts, stop_words)
     roles = bytearray(map(_role, ["", *fields], gaps, fields, gaps[1:]))
-    if stamped and _starts_with_host(gaps, fields):
+    if stamp and _starts_with_host(gaps, fields):
         roles[0] = VALUE
     if bytes((NAME, NAME)) in roles:
         _firm_up_phrases(roles)
@@ -89,9 +90,9 @@ def _tidy(parts: list[str], stop_words: frozenset[str]) -> tuple[list[str], list
             gaps[-1] = (gaps[-1] + gap.lstrip())[:LONGEST_GAP]
         else:
             fields.append(field if len(field) <= LONGEST_FIELD else WILDCARD)
-            if gap.startswith(("= ", "=,", "=;")):
+            if empty := gap.startswith("=") and _NO_VALUE.match(gap):
                 fields.append("")
-                gaps += "=", gap[1:]
+                gaps += empty[0], gap[empty.end() :]
             else:
                 gaps.append(gap)
     if gaps[-1].endswith("="):
@@ -120,18 +121,24 @@ def _role(previous: str, before: str, field: str, after: str) -> int:
     if word in lexicon.FUNCTION_WORDS:
         return FIRM
     wording = _is_wording(field)
-    if (previous in lexicon.PREPOSITION_CUES and before == " ") or (
-        previous in lexicon.NOUN_CUES and before in (" ", ":", ": ")
-    ):
+    if _is_cued(previous, before, after):
         return CUED_WORD if wording else CUED_NAME
     labels_something = after.startswith((":", "(", "["))
     return FIRM if wording or labels_something else NAME
 
 
+def _is_cued(previous: str, before: str, after: str) -> bool:
+    return (
+        (previous in lexicon.PREPOSITION_CUES and before == " ")
+        or (previous in lexicon.NOUN_CUES and before in (" ", ":", ": "))
+        or before[-1:] + after[:1] in ("[]", "()")
+    )
+
+
 def _is_wording(field: str) -> bool:
     """English, or a programmer's word such as onCreate or EAGAIN."""
-    if field.count(".") > 1:  # a class or a package
-        return field.endswith(("Exception", "Error"))
+    if field.count(".") > 1:  # a qualified name counts only if it is an error or a constant
+        return field.endswith(("Exception", "Error")) or field.rpartition(".")[2].isupper()
     if _CODE_LIKE.search(field):
         return True
     return any(map(lexicon.is_english, re.split(r"[-_./]", field.lower())))
@@ -148,6 +155,10 @@ def _starts_with_host(gaps: list[str], fields: list[str]) -> bool:
 
 
 def _firm_up_phrases(roles: bytearray) -> None:
-    """Unknown words side by side are jargon or another language, and so wording."""
-    for run in re.finditer(b"%c{2,}" % NAME, bytes(roles)):
+    """Unknown words side by side are jargon, and so wording.
+
+    If unknown words outnumber known ones, the line is in another language, and all are wording.
+    """
+    shortest = 1 if roles.count(NAME) > roles.count(FIRM) + 1 else 2
+    for run in re.finditer(b"%c{%d,}" % (NAME, shortest), bytes(roles)):
         roles[run.start() : run.end()] = bytes(len(run[0]))

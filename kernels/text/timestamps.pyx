@@ -2,7 +2,7 @@
 
 A timestamp is a date, a clock, or a date and then a clock, each in one of the forms below.
 
-    d  one or two digits      Y  a year        6, 8  that many digits     M  a month's name
+    d  one or two digits      Y  a year        4, 6, 8  that many digits    M  a month's name
     /  one of - / .           ?  an ideograph, as in 2024年1月2日
     _  spaces, perhaps after a comma or a stop; or one of - /
 """
@@ -42,7 +42,7 @@ cdef const char* ZONES = (
 cdef At match_timestamp(At* start, At floor, bint leading) noexcept nogil:
     """Match around the digit at `start`, moving `start` back as far as `floor` to take in names.
 
-    Bare numbers count only when `leading`: that is, when no letter or digit precedes them.
+    Bare numbers count only when `leading`: that is, in the line's first word.
     """
     cdef At digits = start[0]
     cdef At first = name_before(digits, floor, MONTHS)
@@ -52,7 +52,7 @@ cdef At match_timestamp(At* start, At floor, bint leading) noexcept nogil:
         if may_start(digits):
             end = match_date_and_clock(digits, leading) or match_lone_clock(digits, leading)
     if not end and leading:
-        end = match_counter(digits)
+        end = match_counter(digits) or match_day_and_clock(digits)
     if end:
         start[0] = name_before(first, floor, WEEKDAYS)
     return end
@@ -103,6 +103,12 @@ cdef At match_lone_clock(At at, bint leading) noexcept nogil:
     return end if not is_alphanumeric(end[0]) else NULL
 
 
+cdef At match_day_and_clock(At at) noexcept nogil:
+    """Google's logging libraries write `I0102 15:04:05`: a level, then the month and day."""
+    cdef At end = match(at, "4_d:d:d")
+    return after_clock(end) if end else NULL
+
+
 cdef At match_counter(At at) noexcept nogil:
     """Epoch time in s, ms, µs or ns; 20240102150405; or the kernel's `[   12.345678]`."""
     cdef At whole = after_digits(at)
@@ -135,7 +141,7 @@ cdef At after_offset(At at) noexcept nogil:
         return at
     cdef At end = after_digits(sign + 1)
     if end - sign == 3:
-        return match(end, ":d") or (end if sign == at else at)
+        return match(end, ":d") or (end if sign == at or sign[1] == c"0" else at)
     return end if end - sign == 5 else at
 
 
@@ -195,7 +201,7 @@ cdef inline At match_symbol(At at, char symbol) noexcept nogil:
     if symbol == c"Y":
         end = after_digits(at)
         return end if end - at == 4 and at[0] in b"12" and at[1] in b"901" else NULL
-    if symbol in b"68":
+    if symbol in b"468":
         end = after_digits(at)
         return end if end - at == symbol - c"0" else NULL
     if symbol == c"M":

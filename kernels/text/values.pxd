@@ -29,6 +29,7 @@ cdef class ValueFinder:
     cdef list placeholders      # the strings that `names` points into
     cdef Text* names            # by kind
     cdef size_t kinds
+    cdef Text text              # the line in hand
     cdef ByteVector shadow
     cdef At line                # the shadow's first character
     cdef At floor               # the end of the last value

@@ -6,7 +6,7 @@ Every digit ends up inside a value, and no look goes back past the value before.
 
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcmp, memset
 
 from motifd.kernels.memory cimport allocate, grow, reserve_bytes
 from motifd.kernels.text.characters cimport ALONE, JOIN, Part, code_at, part_in_words, view
@@ -97,7 +97,7 @@ cdef class ValueFinder:
         else:
             for i in range(text.length):
                 line[i] = shadow_of(code_at(text, i))
-        self.line = line
+        self.text, self.line = text, line
         return 0
 
     cdef At take(self, At start, At end, uint32_t kind) except NULL nogil:
@@ -110,21 +110,24 @@ cdef class ValueFinder:
 
     cdef At at_digit(self, At digit) except NULL nogil:
         cdef At start = before_letters(digit, self.floor)
-        cdef At end = match_ipv4(digit) if start == digit else NULL
-        if end:
-            return self.take(start, end, IP)
         cdef At groups = before_groups(start, self.floor)
         cdef uint32_t kind = IP
-        end = match_groups(groups, &kind)
+        cdef At end = match_groups(groups, &kind)
         if end and end > digit:
             return self.take(groups, end, kind)
+        end = match_ipv4(start)
+        if end:
+            return self.take(start, end, IP)
         end = match_uuid(start)
         if end:
             return self.take(start, end, IDENTIFIER)
-        if start < digit:
-            return self.at_mixed_word(start, digit)
-        end = match_timestamp(&start, self.floor, start == self.first_word)
-        return self.take(start, end, TIME) if end else self.at_number(start)
+        cdef bint leading = start == self.first_word
+        cdef At stamp = digit
+        if start == digit or (leading and start + 1 == digit):
+            end = match_timestamp(&stamp, self.floor, leading)
+            if end:
+                return self.take(stamp, end, TIME)
+        return self.at_number(start) if start == digit else self.at_mixed_word(start, digit)
 
     cdef At at_number(self, At start) except NULL nogil:
         cdef At end = after_number(start)
@@ -146,16 +149,19 @@ cdef class ValueFinder:
 
     cdef At at_placeholder(self, At bracket) except NULL nogil:
         """One that a mask left, or that a user typed, stands for itself."""
-        cdef size_t kind, i
-        cdef Text name
+        cdef size_t kind, i, offset = bracket - self.line, found = self.kinds
+        cdef At name
+        cdef bint same_case
         for kind in range(self.kinds):
-            name = self.names[kind]
-            i = 0
-            while i < name.length and bracket[i] == ascii_shadow[(<At>name.data)[i]]:
+            name, same_case, i = <At>self.names[kind].data, True, 0
+            while name[i] and bracket[i] == ascii_shadow[name[i]]:
+                same_case &= code_at(self.text, offset + i) == name[i]
                 i += 1
-            if i == name.length:
-                return self.take(bracket, bracket + i, kind)
-        return bracket + 1
+            if not name[i] and (same_case or found == self.kinds):
+                found = kind
+        if found == self.kinds:
+            return bracket + 1
+        return self.take(bracket, bracket + self.names[found].length, found)
 
     cdef At at_email(self, At sign) except NULL nogil:
         cdef At end = match_domain(sign + 1)
@@ -180,7 +186,9 @@ cdef class ValueFinder:
         if match_ipv4(slash + 1):  # Java writes an address as /10.0.0.1
             return slash + 1
         cdef At end = after_path(slash)
-        return self.take(slash, end, PATH) if end > slash + 1 else slash + 1
+        if end > slash + 1 or behind(slash) == c"=" or memcmp(end, b" http/", 6) == 0:
+            return self.take(slash, end, PATH)
+        return end
 
 
 cdef inline uint8_t shadow_of(uint32_t code) noexcept nogil:
@@ -254,6 +262,8 @@ cdef inline At match_groups(At start, uint32_t* kind) noexcept nogil:
             break
         pairs &= end - at == 2
         if end[0] != c":" or end - start > LONGEST_ADDRESS:
+            break
+        if not (is_hex(end[1]) or end[1] == c":" or behind(end) == c":"):
             break
         shortened |= end[1] == c":"
         colons += 1
