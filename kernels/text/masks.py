@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from motifd.kernels.errors import MotifdError
+from motifd.kernels.expressions import compile_expression
 
 MASK_SECONDS = 1.0
 
@@ -12,9 +13,7 @@ class Masks:
     """Replaces each match of `NAME=REGEX` with `<NAME>`. Earlier masks go first."""
 
     def __init__(self, masks: Sequence[str]) -> None:
-        import regex  # slow to import, and the only engine that can be timed out
-
-        self._masks: list[tuple[str, regex.Pattern[str]]] = []
+        self._masks = []
         for mask in masks:
             name, _, expression = mask.partition("=")
             if not expression or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
@@ -22,10 +21,10 @@ class Masks:
                     rf"the mask {mask!r} is not NAME=REGEX: write it like order=ORD-\d+"
                 )
             try:
-                pattern = regex.compile(expression)
-            except (regex.error, RecursionError, OverflowError, ValueError) as error:
+                pattern = compile_expression(expression)
+            except ValueError as error:
                 raise MotifdError(
-                    f"the mask {name} is not a valid regular expression: {error}"
+                    f"cannot use the mask {name}: {error}; correct its regular expression"
                 ) from None
             self._masks.append((f"<{name}>", pattern))
         self.placeholders = [placeholder for placeholder, _ in self._masks]

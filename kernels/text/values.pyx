@@ -32,6 +32,8 @@ PLACEHOLDERS = ("<num>", "<id>", "<ip>", "<mac>", "<email>", "<time>", "<path>",
 cdef enum:
     LONGEST_UNIT = 5        # letters after a number, as in 12bytes
     SHORTEST_HEX_ID = 4     # ec2 is a name, and 3fa9 is an id
+    UUID_LENGTH = 36
+    MOST_CONSONANTS = 4     # in a row, as in http2
     LONGEST_ADDRESS = 64    # an IPv6 or hardware address, or either half of an email address
 
 cdef uint8_t ascii_shadow[128]
@@ -118,9 +120,10 @@ cdef class ValueFinder:
         end = match_ipv4(start)
         if end:
             return self.take(start, end, IP)
-        end = match_uuid(start)
+        groups = before_uuid_letters(start, self.floor)
+        end = match_uuid(groups) or match_uuid(start)
         if end:
-            return self.take(start, end, IDENTIFIER)
+            return self.take(end - UUID_LENGTH, end, IDENTIFIER)
         cdef bint leading = start == self.first_word
         cdef At stamp = digit
         if start == digit or (leading and start + 1 == digit):
@@ -141,9 +144,8 @@ cdef class ValueFinder:
     cdef At at_mixed_word(self, At start, At digit) except NULL nogil:
         """A numbered name such as eth0 keeps its letters. Any other mixture is an id."""
         cdef At end = after_alphanumerics(digit)
-        if after_digits(digit) == end and (
-            after_hex(start) < end or end - start < SHORTEST_HEX_ID
-        ):
+        cdef bint is_hex_id = after_hex(start) == end and end - start >= SHORTEST_HEX_ID
+        if after_digits(digit) == end and not is_hex_id and can_be_said(start, digit):
             return self.take(digit, after_number(digit), NUMBER)
         return self.take(start, end, IDENTIFIER)
 
@@ -220,6 +222,16 @@ cdef inline bint is_unit(At number, At letters, At end) noexcept nogil:
     return after_hex(number) < end or (end - letters == 1 and end - number <= 5)
 
 
+cdef inline bint can_be_said(At start, At end) noexcept nogil:
+    """Random letters soon run to more consonants than any name has."""
+    cdef Py_ssize_t i, consonants = 0
+    for i in range(end - start):
+        consonants = 0 if start[i] in b"aeiouy" or start[i] == FOREIGN else consonants + 1
+        if consonants > MOST_CONSONANTS:
+            return False
+    return True
+
+
 cdef inline At match_ipv4(At at) noexcept nogil:
     cdef At end
     cdef int octet
@@ -240,7 +252,7 @@ cdef inline At before_groups(At at, At floor) noexcept nogil:
         start -= 1
     if is_alphanumeric(behind(start)):  # those letters were the end of a word
         start = after_hex(start)
-        start += 1 + (start[1] == c":")
+        start += 1 + (start[1] == c":" and start[2] != c":")
     elif start[0] == c":" and start[1] != c":":
         start += 1
     return min(start, at)
@@ -273,6 +285,13 @@ cdef inline At match_groups(At start, uint32_t* kind) noexcept nogil:
     elif colons < (2 if shortened else 7):
         return NULL
     return match_ipv4(at) or end
+
+
+cdef inline At before_uuid_letters(At at, At floor) noexcept nogil:
+    """Go back over the first two groups of a UUID, which may hold no digit."""
+    if behind(at) == c"-" and at - floor >= 9:
+        return at - 14 if behind(at - 5) == c"-" and at - floor >= 14 else at - 9
+    return at
 
 
 cdef inline At match_uuid(At at) noexcept nogil:
