@@ -1,0 +1,182 @@
+"""Plans the mining of a bias whose patterns grow along the sequence, one piece after another.
+
+A *stage* is what remains of the row after the tokens chosen so far. A *move* fills one of its
+holes: it crosses a gap, reads the tokens that hold the variables, and leaves the next stage.
+"""
+
+import math
+from typing import NamedTuple
+
+from motifd.kernels.grammar.bias import Body, Both, Member, Nonterminal, Token, Variable
+from motifd.kernels.grammar.family import Family
+from motifd.kernels.grammar.fast.automata import Automaton, Language, State, backwards
+from motifd.kernels.grammar.fast.lengths import NOTHING, STAR, Run, Shape
+from motifd.kernels.grammar.fast.spine import Offer, Row, holes, is_hole, offers, starting_row
+
+MOST_MOVES = 1024
+MOST_HOLES = 16
+
+
+class Window(NamedTuple):
+    """Adjacent tokens, and where among them each variable's value is."""
+
+    tests: tuple[State, ...]
+    """Here `same_as` is an offset in the window."""
+    variables: tuple[int, ...]
+
+
+class Move(NamedTuple):
+    hole: int
+    """How many open holes it passes over."""
+    production: int
+    gap: Run | Automaton
+    window: Window
+    tail: Automaton | None
+    """Reads what must follow the window, backwards. None if nothing can fail there."""
+    stage: int
+
+
+class ChainPlan(NamedTuple):
+    stages: list[list[Move]]
+    backwards: bool
+    """Whether patterns grow leftwards, so that sequences are to be read from their ends."""
+    counts_positions: bool
+    span: int | None
+    to_the_end: bool
+    """Whether a match must reach the end of its sequence."""
+
+    def needs_first_only(self, move: Move) -> bool:
+        """Whether all that can follow a later match of `move` can also follow the first."""
+        following = self.stages[move.stage] if move.stage >= 0 else []
+        return all(isinstance(each.gap, Run) and each.gap.most == math.inf for each in following)
+
+    @property
+    def skips_freely(self) -> bool:
+        """Whether patterns are subsequences, so that only the earliest match matters."""
+        moves = [move for stage in self.stages for move in stage]
+        return (
+            not self.counts_positions
+            and self.span is None
+            and all(len(stage) == 1 for stage in self.stages)
+            and all(move.gap == STAR and move.tail is None for move in moves)
+            and len({move.window for move in moves}) == 1
+            and len(moves[0].window.tests) > 0
+        )
+
+    @property
+    def adds_single_tokens(self) -> bool:
+        """Whether one move, which chooses one token, follows the first for ever."""
+        window = self.stages[0][0].window
+        following = [move.stage for stage in self.stages for move in stage]
+        return following == [1, 1] and len(window.tests) == len(window.variables) == 1
+
+
+def plan_chain(family: Family, language: Language) -> ChainPlan:
+    """Raises Shape if the bias is not a chain in either direction."""
+    row = starting_row(family)
+    try:
+        return _Planner(family, language, False).plan(row)
+    except Shape as forwards:
+        if family.bias.support == "positions":
+            raise
+        try:
+            return _Planner(family, language.mirror, True).plan(backwards(row))
+        except Shape:
+            raise forwards from None
+
+
+class _Planner:
+    def __init__(self, family: Family, language: Language, is_backwards: bool) -> None:
+        self.family = family
+        self.bias = family.bias
+        self.language = language
+        self.is_backwards = is_backwards
+        self.rows: list[Row] = []
+
+    def plan(self, row: Row) -> ChainPlan:
+        self.rows.append(row)
+        stages: list[list[Move]] = []
+        while len(stages) < len(self.rows):
+            stages.append(self.moves(len(stages)))
+            if sum(map(len, stages)) > MOST_MOVES:
+                raise Shape("it has too many ways to go on")
+        support = self.bias.support
+        return ChainPlan(
+            stages, self.is_backwards, support == "positions", self.bias.span, support == "entire"
+        )
+
+    def moves(self, stage: int) -> list[Move]:
+        row = self.rows[stage]
+        places = [at for at, symbol in enumerate(row) if is_hole(symbol)]
+        if len(places) > (1 if self.is_backwards else MOST_HOLES):
+            raise Shape("its patterns branch")
+        return [
+            self.move(stage, hole, row[:at], offer, row[at + 1 :])
+            for hole, (at, symbol) in enumerate(zip(places, holes(row), strict=True))
+            for offer in offers(self.family, symbol)
+        ]
+
+    def move(self, stage: int, hole: int, before: Row, offer: Offer, after: Row) -> Move:
+        body = backwards(offer.body) if self.is_backwards else offer.body
+        start, end = _window_bounds(body)
+        gap, rest = before + body[:start], body[end:] + after
+        may_be_empty = start == end and self.language.can_be_empty(gap + rest)
+        if stage == 0 and self.bias.support != "entire" and may_be_empty:
+            raise Shape("a pattern can match no token at all")
+        window = self.window(offer.production, body[start:end])
+        return Move(
+            hole, offer.production, self.gap(gap, stage), window, self.tail(rest), self.stage(rest)
+        )
+
+    def gap(self, gap: Body, stage: int) -> Run | Automaton:
+        starts_anywhere = stage == 0 and self.bias.support == "substring" and not self.bias.span
+        run = STAR if self.language.matches_all(gap) else self.language.anything.exactly(gap)
+        if starts_anywhere and self.language.can_be_empty(gap):
+            run = NOTHING
+        if run:
+            return Run(run.least, math.inf) if starts_anywhere else run
+        return self.language.automaton(gap, anywhere=starts_anywhere)
+
+    def window(self, production: int, body: Body) -> Window:
+        sets = dict(self.bias.productions[production].variables)
+        tests = []
+        for at, symbol in enumerate(body):
+            if isinstance(symbol, Token | Member):
+                tests.append(self.language.test(symbol))
+            elif body.index(symbol) < at:
+                tests.append(State(same_as=body.index(symbol)))
+            else:
+                tests.append(self.language.test(Member(sets[str(symbol)])))
+        return Window(tuple(tests), tuple(body.index(Variable(name)) for name in sets))
+
+    def tail(self, rest: Row) -> Automaton | None:
+        if self.language.matches_all(rest):
+            return None
+        if self.bias.support != "entire" and self.language.can_be_empty(rest):
+            return None
+        return self.language.mirror.automaton(backwards(rest))
+
+    def stage(self, rest: Row) -> int:
+        """The number of the stage for `rest`, or -1 if it has no hole."""
+        if not holes(rest):
+            return -1
+        if rest not in self.rows[1:]:
+            self.rows.append(rest)
+        return self.rows.index(rest, 1)
+
+
+def _window_bounds(body: Row) -> tuple[int, int]:
+    """The last run of single tokens before any hole. It has to hold all the variables."""
+    if any(isinstance(symbol, Both) for symbol in body):
+        raise Shape("it uses &")
+    first_hole = next((at for at, symbol in enumerate(body) if is_hole(symbol)), len(body))
+    variables = [at for at, symbol in enumerate(body) if isinstance(symbol, Variable)]
+    singles = [at for at in range(first_hole) if not isinstance(body[at], Nonterminal)]
+    start = end = max(variables or singles, default=-1) + 1
+    while start - 1 in singles:
+        start -= 1
+    while end in singles:
+        end += 1
+    if variables and variables[0] < start:
+        raise Shape("a production's variables are not side by side, before its marks")
+    return start, end

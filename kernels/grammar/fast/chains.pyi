@@ -1,0 +1,3 @@
+from motifd.kernels.grammar.fast.growth import Growth
+
+class Chains(Growth): ...

@@ -1,0 +1,6 @@
+from motifd.kernels.grammar.engine import Corpus, Engine, Watch
+
+class Index: ...
+
+class Growth(Engine):
+    def __init__(self, index: Index, corpus: Corpus, watch: Watch) -> None: ...

@@ -1,0 +1,3 @@
+from motifd.kernels.grammar.fast.subsequences import Subsequences
+
+class Itemsets(Subsequences): ...

@@ -1,0 +1,24 @@
+"""Grows patterns whose gaps are free, so that only a sequence's earliest match matters."""
+
+from libc.stdint cimport uint32_t
+
+from motifd.kernels.grammar.fast.chain_index cimport ChainIndex
+from motifd.kernels.grammar.fast.growth cimport Growth
+
+
+ctypedef struct Entry:     # a label's last occurrence in a sequence
+    uint32_t sequence
+    uint32_t position
+    uint32_t after_previous  # one past its occurrence before that, or 0
+
+
+cdef class SubsequenceIndex(ChainIndex):
+    """Entries are in order of position, so those from a place on are the labels still to come."""
+    cdef Entry* entries
+    cdef uint32_t* entry_labels
+    cdef uint32_t* first_entries  # by position: the first entry at or after it
+
+
+cdef class Subsequences(Growth):
+    """Until a group is entered, its matches are (entry, place of the parent's match)."""
+    cdef SubsequenceIndex chain
