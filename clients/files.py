@@ -9,12 +9,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from motifd.daemon.limits import GZIP_EXPANSION, GZIP_FREE_BYTES, MIB
 from motifd.daemon.records import Batch, Decoder, Extractor
 from motifd.daemon.records.decoder import GZIP, format_of, text_decoder
 from motifd.daemon.records.lines import DAMAGE
+from motifd.daemon.records.times import AMBIGUOUS
 from motifd.daemon.settings import Settings
 from motifd.kernels.errors import MotifdError
 
@@ -56,22 +58,24 @@ def read_batches(
     comes before the first batch. A caller that acts only at the end can turn `check_first` off.
     """
     name = path.name if path else ""
+    is_text = format_of(settings, name) != "msgpack"
+
+    def pieces(size: int, *, strict: bool) -> Iterator[bytes]:
+        raw = source.pieces(size)
+        return _checked(raw, encoding, strict=strict) if is_text else raw
+
+    def batches(size: int, *, strict: bool) -> Iterator[Batch]:
+        return _decoded(pieces(size, strict=strict), Decoder(settings, name, encoding))
+
     with named_faults(path or "stdin"), _open(path) as file:
         source = _Source(file)
-        is_text = format_of(settings, name) != "msgpack"
-        # A pipe may run for months, so there a line of bad bytes is only a rejection.
-        strict = is_text and source.is_file
         if source.is_file:
             if check_first:
-                for _ in _checked(source.pieces(), encoding) if strict else source.pieces():
+                for _ in (pieces if is_text else batches)(PIECE_BYTES, strict=True):
                     pass
-            pieces = source.pieces(_SAMPLE_BYTES)
-            pieces = _checked(pieces, encoding) if strict else pieces
-            _check_fit(_decoded(pieces, settings, name, encoding), settings)
-        pieces = source.pieces()
-        if is_text:
-            pieces = _checked(pieces, encoding, strict=strict and not check_first)
-        for batch in _decoded(pieces, settings, name, encoding):
+            _check_fit(batches(_SAMPLE_BYTES, strict=True), Extractor(settings))
+        # A pipe may run for months, so there a line of bad bytes is only a rejection.
+        for batch in batches(PIECE_BYTES, strict=source.is_file and not check_first):
             if on_progress:
                 on_progress(source.consumed)
             if batch.records or batch.rejections:
@@ -180,61 +184,62 @@ class _Source:
             data = member.unused_data
 
 
-def _checked(
-    pieces: Iterator[bytes], encoding: str | None, *, strict: bool = True
-) -> Iterator[bytes]:
+def _checked(pieces: Iterator[bytes], encoding: str | None, *, strict: bool) -> Iterator[bytes]:
     """Passes on the pieces of a text. If `strict`, every byte must be valid in the encoding."""
     decoder = text_decoder(encoding)
-    offset = 0
-    for piece in pieces:
-        if not offset:
+    line = 1
+    for number, piece in enumerate(chain(pieces, [b""])):
+        if not number:
             refuse_other_kinds(piece, encoding)
         if strict:
-            _refuse_damage(decoder.decode(piece), encoding)
-        offset += len(piece)
+            text = decoder.decode(piece, final=not piece)
+            if DAMAGE in text:
+                raise _damage(text, line, encoding)
+            line += text.count("\n")
         yield piece
-    if strict:
-        _refuse_damage(decoder.decode(b"", final=True), encoding)
 
 
-def _refuse_damage(text: str, encoding: str | None) -> None:
-    if (at := text.find(DAMAGE)) < 0:
-        return
+def _damage(text: str, first_line: int, encoding: str | None) -> MotifdError:
+    at = text.index(DAMAGE)
     if "\0" in text[max(0, at - 1000) : at + 1000]:
-        raise MotifdError(
+        return MotifdError(
             "this is binary data, or text in another encoding; set --format or --encoding"
         )
+    line = first_line + text.count("\n", 0, at)
     before = text[max(0, at - 30) : at].rpartition("\n")[2]
-    raise MotifdError(
-        f"the bytes {f'after {before!r}' if before else 'that start a line'} are not valid "
+    return MotifdError(
+        f"line {line}: the {f'bytes after {before!r}' if before else 'first bytes'} are not valid "
         f"{encoding or 'UTF-8'}; name the file's encoding, as in --encoding cp1252, "
         "or pipe the file in to have just such lines rejected"
     )
 
 
-def _decoded(
-    pieces: Iterator[bytes], settings: Settings, name: str, encoding: str | None
-) -> Iterator[Batch]:
-    decoder = Decoder(settings, name, encoding)
-    for piece in pieces:
+def _decoded(pieces: Iterator[bytes], decoder: Decoder) -> Iterator[Batch]:
+    for piece in chain(filter(None, pieces), [b""]):
         batch = Batch([], [])
-        decoder.feed(piece, batch)
+        decoder.feed(piece, batch, final=not piece)
         yield batch
-    batch = Batch([], [])
-    decoder.feed(b"", batch, final=True)
-    yield batch
 
 
-def _check_fit(batches: Iterator[Batch], settings: Settings) -> None:
+def _check_fit(batches: Iterator[Batch], extractor: Extractor) -> None:
     """Refuse a file of which no record suits the settings. The first record usually settles it."""
-    extractor = Extractor(settings)
     misfit = unreadable = None
-    for records, rejections in batches:
-        if records:
-            if (reason := extractor.misfit(records)) is None:
-                return
+    for batch in batches:
+        if not batch.records:
+            unreadable = unreadable or next((reason for _, reason in batch.rejections), None)
+        elif reason := extractor.misfit(batch.records):
             misfit = misfit or reason
-        elif rejections:
-            unreadable = unreadable or rejections[0].reason
+        else:
+            if extractor.infers_date_order(batch.records):
+                _check_dates(chain([batch], batches), extractor)
+            return
     if reason := misfit or unreadable:
         raise MotifdError(reason)
+
+
+def _check_dates(batches: Iterator[Batch], extractor: Extractor) -> None:
+    """Rejecting the first twelve days of each month would skew the result, so refuse the file."""
+    for batch in batches:
+        for _, reason in extractor.extract(batch.records).rejections:
+            if reason.startswith(AMBIGUOUS):
+                raise MotifdError(reason)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from motifd.clients.files import PIECE_BYTES, named_faults, refuse_other_kinds
-from motifd.clients.rotation import Place, find_holder, find_successor, open_log
+from motifd.clients.rotation import Place, find_holder, find_successor, open_log, survey
 from motifd.daemon.records import Batch, Decoder
 from motifd.daemon.records.decoder import GZIP
 from motifd.daemon.settings import Settings
@@ -48,6 +48,8 @@ class Follower:
         self._place: Place | None = None
         # Whether the log was copied and truncated, so that its writer goes on mid-line.
         self._copied = False
+        # How the folder looked when it last held no next generation: a search may have to unzip.
+        self._fruitless: object = None
         if cursor is not None:
             try:
                 saved = msgspec.msgpack.decode(cursor, type=_Cursor)
@@ -82,7 +84,7 @@ class Follower:
             if self._file is None:
                 return self._resume(self._place) or self._move_on(self._place, batch)
             # Asked before the read, so that all that came before the new file has been read.
-            superseded = self._is_superseded(self._file, self._place)
+            superseded = self._is_superseded(self._file)
             return self._read(self._file, self._place, batch) or (
                 superseded and self._move_on(self._place, batch)
             )
@@ -125,12 +127,20 @@ class Follower:
         return True
 
     def _move_on(self, place: Place, batch: Batch) -> bool:
-        """Go to the start of the next generation."""
+        """Go to the start of the next generation, if there is one yet."""
+        files = survey(self._path)
+        if self._file and files == self._fruitless:
+            return False
         # Opened first: should it be rotated during the search, the search finds it.
         file: io.FileIO | gzip.GzipFile = self._open_newest()
         if successor := find_successor(self._path, place):
             file.close()
             file = open_log(successor)
+        elif self._file and not os.fstat(file.fileno()).st_size:
+            # The writer may not have moved yet. Besides, an empty file has nothing to be known by.
+            file.close()
+            self._fruitless = files
+            return False
         self._enter(file)
         if not self._copied:
             self._decoder.end_file(batch)
@@ -158,13 +168,9 @@ class Follower:
     def _is_newest(self, file: io.FileIO | gzip.GzipFile) -> bool:
         return self._newest_inode() == os.fstat(file.fileno()).st_ino
 
-    def _is_superseded(self, file: io.FileIO | gzip.GzipFile, place: Place) -> bool:
-        """Whether the writer has left this file. A new, empty log does not show that yet."""
-        if self._newest_inode() is None or self._is_newest(file):
+    def _is_superseded(self, file: io.FileIO | gzip.GzipFile) -> bool:
+        """Whether this file has been rotated, and its writers have had time to leave it."""
+        if self._is_newest(file):
             return False
-        status = os.fstat(file.fileno())
-        if self._copied or isinstance(file, gzip.GzipFile):
-            return True
-        if abs(time.time() - status.st_mtime) < self._settle_seconds:
-            return False
-        return self._path.stat().st_size > 0 or bool(find_successor(self._path, place))
+        quiet = abs(time.time() - os.fstat(file.fileno()).st_mtime)
+        return self._copied or isinstance(file, gzip.GzipFile) or quiet >= self._settle_seconds

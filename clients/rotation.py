@@ -88,6 +88,15 @@ def find_successor(log: Path, place: Place) -> Path | None:
     return min(later, key=lambda path: _age(log, path), default=None)
 
 
+def survey(log: Path) -> set[tuple[Path, int, int]]:
+    """A value that changes whenever the log grows or is rotated."""
+    return {
+        (path, status.st_ino, status.st_size)
+        for path, status in _neighbours(log)
+        if path.name.startswith(log.stem)
+    }
+
+
 def _neighbours(log: Path) -> Iterator[tuple[Path, os.stat_result]]:
     try:
         paths = list(log.parent.iterdir())

@@ -6,6 +6,7 @@ MESSAGE_BYTES = 64 * MIB  # also once unzipped
 MESSAGE_RECORDS = 1_000_000
 MESSAGE_REJECTIONS = 10_000  # then the rest of the message is rejected as one
 RECORD_BYTES = 16 * MIB
+RECORD_LINES = 200_000  # of one JSON value or CSV row
 NESTING = 64
 COLUMNS = 20_000
 TITLE_LINES = 50  # above a CSV header

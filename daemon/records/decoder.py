@@ -20,6 +20,11 @@ from motifd.kernels.errors import MotifdError
 
 GZIP = b"\x1f\x8b"
 _PIECE = MIB // 4
+_TOO_MANY = f"the message has over {MESSAGE_RECORDS:,} records, or too many wide rows; split it"
+_TOO_BROKEN = (
+    f"over {MESSAGE_REJECTIONS:,} records were rejected, so the rest of the message was not read; "
+    "check its format"
+)
 _SUFFIXES = {
     "txt": "text",
     "json": "json",
@@ -74,6 +79,16 @@ class Decoder:
         self._text.reset()
         self._started = False
 
+    def outgrew_message(self, out: Batch) -> bool:
+        """Whether the input so far is more work or more memory than one message may be."""
+        # Each row carries the names of its columns.
+        names = self._parser.names if isinstance(self._parser, CsvParser) else []
+        return (
+            len(out.records) > MESSAGE_RECORDS
+            or self._parser.steps > 2 * MESSAGE_RECORDS
+            or len(out.records) * len(",".join(names)) > 4 * MESSAGE_BYTES
+        )
+
     def save(self) -> str:
         """All that `restore` needs to go on from here."""
         state = (self._parser, self._text.getstate(), self._started)
@@ -118,9 +133,13 @@ def decode_message(payload: bytes, settings: Settings) -> Batch:
             raise MotifdError(f"the message holds more than {MESSAGE_BYTES // MIB} MiB; split it")
         decoder = Decoder(settings)
         for start in range(0, len(payload), _PIECE):
-            _refuse_excess(out)
+            if len(out.rejections) > MESSAGE_REJECTIONS:
+                raise MotifdError(_TOO_BROKEN)
             end = start + _PIECE
             decoder.feed(payload[start:end], out, final=end >= len(payload))
+            if decoder.outgrew_message(out):
+                out, start = Batch([], []), 0  # all or nothing, so that it can be sent again
+                raise MotifdError(_TOO_MANY)
     except MotifdError as error:
         rest = payload[start : start + 1000].decode(errors="replace")
         out.rejections.append(Rejection.of(rest, error))
@@ -146,19 +165,6 @@ def _refuse_nuls(head: str) -> None:
         raise MotifdError(
             "this is binary data, or text in UTF-16 or UTF-32; "
             "convert it to UTF-8, or name its encoding, as in --encoding utf-16-le"
-        )
-
-
-def _refuse_excess(out: Batch) -> None:
-    if len(out.records) > MESSAGE_RECORDS:
-        raise MotifdError(
-            f"the message has more than {MESSAGE_RECORDS:,} records, so the rest was not read; "
-            "split it"
-        )
-    if len(out.rejections) > MESSAGE_REJECTIONS:
-        raise MotifdError(
-            f"more than {MESSAGE_REJECTIONS:,} records were rejected, so the rest of the message "
-            "was not read; check the format"
         )
 
 

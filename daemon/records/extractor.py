@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +12,7 @@ from motifd.daemon.records.capture import Capture
 from motifd.daemon.records.model import Record, Rejection, UnreadableError, quoted
 from motifd.daemon.records.names import ABSENT, default_text, look_up, no_field, spelling
 from motifd.daemon.records.storable import admit
-from motifd.daemon.records.times import ORDERS, leading_stamp, parse_time
+from motifd.daemon.records.times import ORDERS, leading_stamp, may_be_ambiguous, parse_time
 from motifd.daemon.records.values import as_symbol, as_symbols, as_text
 from motifd.daemon.settings import Settings
 from motifd.kernels.arrays import Int64s
@@ -134,6 +135,16 @@ class Extractor:
             else:
                 return None
         return reason
+
+    def infers_date_order(self, records: list[Record]) -> bool:
+        """Whether these have dates like 25/03/2024, so that their like may be ambiguous."""
+        if self._time is None or self._order:
+            return False
+        for record in records:
+            with suppress(UnreadableError):
+                if may_be_ambiguous(self._time.find(record, self._content(record))):
+                    return True
+        return False
 
     def _start_batch(self, *, timed: bool) -> None:
         for source in (self._key, self._time):

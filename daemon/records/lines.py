@@ -27,6 +27,8 @@ class TextParser(msgspec.Struct, tag=True):
     """The number of the line on which `pending` starts."""
     skipping: bool = False
     """Whether the rest of this line belongs to a record that was refused as too large."""
+    steps: int = 0
+    """How many things, blank ones too, have been looked at one by one."""
 
     def feed(self, text: str, settings: Settings, out: Batch, *, final: bool) -> None:
         if self.skipping:
@@ -70,6 +72,7 @@ class LineParser(TextParser):
     def parse(self, text: str, settings: Settings, out: Batch, *, final: bool) -> int:
         *lines, rest = text.split("\n")
         if needs_checks(text):
+            self.steps += len(lines)
             for line in lines:
                 self.accept(line, line, out)
                 self.line += 1
@@ -85,6 +88,7 @@ class SpmfParser(TextParser):
     def parse(self, text: str, settings: Settings, out: Batch, *, final: bool) -> int:
         *lines, rest = text.split("\n")
         careful = needs_checks(text)
+        self.steps += len(lines)
         for line in lines:
             try:
                 items = _items(line.split())

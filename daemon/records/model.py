@@ -3,12 +3,12 @@
 import reprlib
 from typing import Any, NamedTuple, TypeAlias
 
-from motifd.daemon.limits import EXCERPT_CHARACTERS, MIB, RECORD_BYTES
+from motifd.daemon.limits import EXCERPT_CHARACTERS, MIB, RECORD_BYTES, RECORD_LINES
 
 Record: TypeAlias = str | dict[str, Any] | list[str]
 """A line of text, an object or row by field name, or ready tokens."""
 
-TOO_LARGE = f"the record is larger than {RECORD_BYTES // MIB} MiB; split it into smaller records"
+TOO_LARGE = f"the record is over {RECORD_BYTES // MIB} MiB or {RECORD_LINES:,} lines; split it"
 
 
 class UnreadableError(Exception):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from motifd.daemon.limits import RECORD_BYTES
+from motifd.daemon.limits import RECORD_BYTES, RECORD_LINES
 from motifd.daemon.records.lines import LineParser, needs_checks
 from motifd.daemon.records.model import TOO_LARGE, Batch
 from motifd.daemon.records.storable import TOO_DEEP, all_admissible
@@ -98,6 +98,7 @@ class _Scan:
                 position = self._step(margin, start)
             except _IncompleteError:
                 return margin
+            parser.steps += 1
             parser.line += text.count("\n", margin, position)
 
     def _step(self, margin: int, start: int) -> int:
@@ -176,7 +177,7 @@ class _Scan:
             if start + size >= len(self.text):
                 self._wait(start)
                 self.doubtful = len(self.text)
-                cut = len(window) <= RECORD_BYTES
+                cut = not self._too_large(start)
                 raise _BrokenError(_not_json("the value is cut short") if cut else TOO_LARGE)
             size *= 8
 
@@ -206,8 +207,11 @@ class _Scan:
 
     def _wait(self, start: int) -> None:
         """Stop for more text, unless none can come or the record is already too large."""
-        if not self.final and len(self.text) - start <= RECORD_BYTES:
+        if not (self.final or self._too_large(start)):
             raise _IncompleteError
+
+    def _too_large(self, start: int) -> bool:
+        return len(self.text) - start > RECORD_BYTES or self.text.count("\n", start) > RECORD_LINES
 
 
 def _is_final(error: json.JSONDecodeError, window: str) -> bool:

@@ -22,6 +22,8 @@ class PackedParser(msgspec.Struct, tag=True):
     """The start of a value whose end has not come."""
     count: int = 0
     """How many values have been read."""
+    steps: int = 0
+    """How many values and array headers have been read."""
     members: int = 0
     """How many values of the outer array are still to come."""
 
@@ -30,7 +32,7 @@ class PackedParser(msgspec.Struct, tag=True):
         import msgpack
 
         data = self.pending + data
-        if not self.count and data[:1] < b"\x80" and data:
+        if data and not self.steps and data[0] < 0x80:
             raise MotifdError("this is not MessagePack; set --format to what it is")
         unpacker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
         unpacker.feed(data)
@@ -43,6 +45,7 @@ class PackedParser(msgspec.Struct, tag=True):
                     unpacker.skip()
                     self._read(data[start : unpacker.tell()], out)
                 start = unpacker.tell()
+                self.steps += 1
         except msgpack.OutOfData:
             pass
         except msgpack.StackError:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from motifd.daemon.limits import COLUMNS, MESSAGE_BYTES, RECORD_BYTES, TITLE_LINES
+from motifd.daemon.limits import COLUMNS, MESSAGE_BYTES, RECORD_BYTES, RECORD_LINES, TITLE_LINES
 from motifd.daemon.records.extractor import LEADING, split_order
 from motifd.daemon.records.lines import DAMAGE, DAMAGED, TextParser, needs_checks
 from motifd.daemon.records.model import TOO_LARGE, Batch, UnreadableError, quoted
@@ -41,6 +41,7 @@ class CsvParser(TextParser):
         while start < len(lines) and not self.names and self._is_heading(lines[start], settings):
             start += 1
             self.line += 1
+            self.steps += 1
         if self.names:
             patient = not final and len(text) <= RECORD_BYTES
             start = _Rows(self, lines, settings, out, needs_checks(text)).read(start, patient)
@@ -50,9 +51,9 @@ class CsvParser(TextParser):
 
     def _is_heading(self, line: str, settings: Settings) -> bool:
         """Learn the layout from a first line, and say whether it is a title or the header."""
-        readings = {separator: _cells(line, separator) for separator in _SEPARATORS}
         if not line.strip().strip(_SEPARATORS + ' "'):
             return True
+        readings = {separator: _cells(line, separator) for separator in _SEPARATORS}
         if settings.columns:
             return self._use_columns(readings, settings)
         if DAMAGE in line:
@@ -125,7 +126,8 @@ class _Rows:
         """Returns the first line not used. If `patient`, an open quote may yet be closed."""
         while start < len(self.lines):
             start, reached, error = self._read_until_error(start, len(self.lines))
-            if error is None or (patient and "end of data" in str(error)):
+            unclosed = "end of data" in str(error) and reached - start <= RECORD_LINES
+            if error is None or (patient and unclosed):
                 break
             # A stray quote swallowed these lines, so give each a chance by itself.
             for index in range(start, reached):
@@ -156,6 +158,7 @@ class _Rows:
 
     def _unusual(self, row: list[str], source: str) -> None:
         parser, names = self.parser, self.parser.names
+        parser.steps += 1
         cells = _trimmed(row)
         if not cells or (len(names) > 1 and cells == names):  # files put end to end
             return
@@ -163,7 +166,7 @@ class _Rows:
             parser.reject(source, f"the row has more than {COLUMNS:,} columns; drop some", self.out)
         elif len(cells) > len(names) and self.open_ended:
             surplus = [f"#{number + 1}" for number in range(len(names), len(cells))]
-            parser.accept(dict(zip(names + surplus, row, strict=False)), source, self.out)
+            self._add(names + surplus, row, source)
         elif len(cells) > len(names) or (len(row) < len(names) and not parser.ragged):
             reason = (
                 f"the row has {len(row)} columns, not {len(names)}; "
@@ -171,7 +174,14 @@ class _Rows:
             )
             parser.reject(source, reason, self.out)
         else:
-            parser.accept(dict(zip(names, row, strict=False)), source, self.out)
+            self._add(names, row, source)
+
+    def _add(self, names: list[str], row: list[str], source: str) -> None:
+        record = dict(zip(names, row, strict=False))
+        if self.careful:
+            self.parser.accept(record, source, self.out)
+        else:
+            self.out.records.append(record)
 
     def _misquoted(self, line: str) -> None:
         if self.parser.separator == "\t":  # where quotes are often just text

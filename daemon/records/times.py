@@ -9,6 +9,7 @@ from typing import NamedTuple
 from motifd.daemon.records.model import UnreadableError, quoted
 
 ORDERS = ("dmy", "mdy", "ymd")
+AMBIGUOUS = "the date is ambiguous"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LEAD = 160  # how far into a line its timestamp may reach
@@ -66,6 +67,11 @@ def leading_stamp(line: str) -> str | None:
     return match[0] if match else None
 
 
+def may_be_ambiguous(value: object) -> bool:
+    """Whether this is written in a way that leaves the order of day and month open."""
+    return isinstance(value, str) and bool(re.match(r"\s*\d\d?[-/.]\d\d?[-/.]\d\d", value))
+
+
 def parse_time(value: object, order: str | None, now: int) -> int:
     """`order` says how to read 03/04/05. `now` supplies the year to a time that has none."""
     try:
@@ -91,6 +97,7 @@ def _from_text(text: str, order: str | None, now: int) -> int:
             pass
     if not packed_date and _forms().number.fullmatch(text):
         return _from_epoch(Decimal(text))
+    text = re.sub(r"(?<=[+-]\d{4}) [A-Z]{2,5}$", "", text)  # Go names the zone after its offset
     for form in _forms().dates:
         if match := form.fullmatch(text):
             return _from_parts(match, order, now)
@@ -141,7 +148,7 @@ def _evident_order(match: re.Match[str]) -> str:
         if second > 12:
             return "mdy"
     raise UnreadableError(
-        f"the date in {quoted(match[0])} is ambiguous; add its order to --time, "
+        f"{AMBIGUOUS}: {quoted(match[0])}; add its order to --time, "
         "as in --time 'date as dmy' (or mdy, or ymd)"
     )
 
