@@ -5,8 +5,19 @@ from pathlib import Path
 
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar.bias import Bias
+from motifd.kernels.grammar.engine import Cancelled, Runaway
+from motifd.kernels.grammar.miner import GrammarMiner, mine
 
-__all__ = ["Bias", "parse_bias", "preset_names", "preset_source"]
+__all__ = [
+    "Bias",
+    "Cancelled",
+    "GrammarMiner",
+    "Runaway",
+    "mine",
+    "parse_bias",
+    "preset_names",
+    "preset_source",
+]
 
 _PRESETS = Path(__file__).with_name("presets")
 

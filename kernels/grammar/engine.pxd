@@ -62,7 +62,15 @@ cdef inline uint32_t value_of(
     return (values >> (64 // variables * variable)) & ((1ULL << (64 // variables)) - 1)
 
 
-cdef uint64_t hash_text(str text) except? 0
+cdef inline int compare_choices(const void* left, const void* right) noexcept nogil:
+    """By site, production and values. It fits `qsort`, and so also sorts Options."""
+    cdef const Choice* a = <const Choice*>left
+    cdef const Choice* b = <const Choice*>right
+    if a.site != b.site:
+        return -1 if a.site < b.site else 1
+    if a.production != b.production:
+        return -1 if a.production < b.production else 1
+    return (a.values > b.values) - (a.values < b.values)
 
 
 cdef class Corpus:

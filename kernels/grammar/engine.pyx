@@ -3,9 +3,11 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport free
 
-from motifd.kernels.memory cimport allocate, allocate_zeroed, grow, mix
+from motifd.kernels.memory cimport allocate, allocate_zeroed, data_of, grow, mix, to_array
 
 import threading
+
+import numpy
 
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar import limits
@@ -43,6 +45,9 @@ cdef class Corpus:
         free(self.masks)
         free(self.ranks)
 
+    def copies(self):
+        return to_array(self.weights, self.count, "int64")
+
 
 cdef class Watch:
     def __cinit__(self):
@@ -50,6 +55,9 @@ cdef class Watch:
 
     def cancel(self):
         self.cancelled = True
+
+    def raise_if_stopped(self):
+        self.check()
 
     cdef int check(self) except -1 nogil:
         # Only the main thread hears signals, so no other need wait for the GIL.
@@ -257,3 +265,11 @@ cdef class Engine:
     cdef int measure(self, Path path, int64_t* supports) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+
+def hash_texts(list texts):
+    hashes = numpy.empty(len(texts), "uint64")
+    cdef uint64_t* out = <uint64_t*>data_of(hashes, 8)
+    for index in range(len(texts)):
+        out[index] = hash_text(texts[index])
+    return hashes

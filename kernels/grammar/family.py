@@ -110,11 +110,11 @@ class Family:
         reached = {name for name, _ in self._reach(grammar, members)} - self.bias.repeats.keys()
         return [str(production) for production in grammar.productions if production.head in reached]
 
-    def unreachable(self, choices: Sequence[Choice], members: Members) -> list[bool]:
-        """For each choice, whether the grammar that they all make has no use for its site."""
+    def has_unreachable(self, choices: Sequence[Choice], members: Members) -> bool:
+        """Whether the grammar that the choices make has no use for the site of one of them."""
         grammar, heads = self._derive(choices)
         reached = self._reach(grammar, members)
-        return [(heads[choice.site], False) not in reached for choice in choices]
+        return any((heads[choice.site], False) not in reached for choice in choices)
 
     def _owner(self, site: Site) -> str:
         return self.bias.productions[site.copied_in[0]].head if site.copied_in else site.name

@@ -15,5 +15,9 @@ RESULT_TOKENS = 1 << 28
 CHOICES = 10_000  # in one grammar
 BORDER_COUNTS = 1 << 23  # past this, a live miner mines afresh at each update
 
-TABLE_CELLS = 1 << 28
+# The general engine.
+COMPILED_SYMBOLS = 200_000
+SUBSTRINGS = 1 << 27
+TRIE_NODES = 1 << 24
+TABLE_BYTES = 1 << 30
 PARSE_STEPS = 20_000_000_000

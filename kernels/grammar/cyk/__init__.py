@@ -1,0 +1,1 @@
+"""The general engine: CYK on a trie of distinct substrings, with forbid sets."""

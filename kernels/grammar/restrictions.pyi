@@ -1,0 +1,3 @@
+from motifd.kernels.grammar.engine import Runaway
+
+class TooManyValues(Runaway): ...
