@@ -29,7 +29,6 @@ ctypedef struct Pieces:
 
 
 cdef str ready_to_cut(str text, Cut cut)
-cdef str fold(str text)
 cdef Text view(str text) noexcept
 cdef int cut_text(Text text, Cut cut, Pieces* pieces) except -1 nogil
 cdef Part part_in_words(uint32_t code) noexcept nogil

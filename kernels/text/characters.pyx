@@ -20,9 +20,11 @@ cdef enum:
     PART_BITS = 2
     PART_MASK = 3
     CONTEXTUAL = 1 << 8     # its lower case or normal form may depend on its neighbours
-    LOWER_SHIFT = 9
+    MARK = 1 << 9
+    LOWER_SHIFT = 10
     CODE_POINTS = 0x110000
     REPLACEMENT = 0xFFFD
+    LONGEST_MARKS = 128
     LONGEST_TEXT = 1 << 28  # keeps the offsets of tokens within 32 bits
 
 cdef uint32_t traits[CODE_POINTS]  # 0 until learnt; pages never touched cost no memory
@@ -53,13 +55,12 @@ cdef Part word_part(str character) except *:
 
 
 cdef bint is_contextual(str character, Part part) except -1:
-    """Only marks, Hangul jamo and a few letters past U+FFFF combine with what precedes them."""
+    """Marks aside, only Hangul jamo and a few letters past U+FFFF combine with others."""
     cdef str lower = character.lower()
     return (
         character == "Σ"
         or len(lower) != 1
         or not unicodedata.is_normalized("NFC", lower)
-        or unicodedata.category(character).startswith("M")
         or "\u1100" <= character <= "\u11ff"
         or (character > "\uffff" and part == JOIN)
     )
@@ -76,6 +77,7 @@ cdef int learn(uint32_t code) except -1:
         | ALONE << PART_BITS * CHARS
         | (ALONE if character in "()" else in_split) << PART_BITS * BRACKETS
         | (CONTEXTUAL if is_contextual(character, in_words) else 0)
+        | (CONTEXTUAL | MARK if unicodedata.category(character).startswith("M") else 0)
         | lower << LOWER_SHIFT
     )
     return 0
@@ -96,8 +98,22 @@ cdef uint32_t survey(str text) except? 0:
 
 
 cdef str fold(str text):
-    """The text in lower case and NFC."""
-    return unicodedata.normalize("NFC", text.lower())
+    """The text in lower case and NFC.
+
+    Normalising takes time quadratic in a run of marks, so an absurd run is done in parts.
+    """
+    text = text.lower()
+    survey(text)
+    cdef Text inside = view(text)
+    cdef size_t i, start = 0, marks = 0
+    parts = []
+    for i in range(inside.length):
+        marks = marks + 1 if traits[code_at(inside, i)] & MARK else 0
+        if marks > LONGEST_MARKS:
+            parts.append(text[start:i])
+            start, marks = i, 1
+    parts.append(text[start:])
+    return "".join([unicodedata.normalize("NFC", part) for part in parts])
 
 
 cdef str ready_to_cut(str text, Cut cut):

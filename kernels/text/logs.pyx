@@ -37,22 +37,29 @@ cdef class LogEncoder(MaskingEncoder):
         super().__init__("words", vocabulary, stop_words, masks, False)
 
     cdef int split(self, Text text, Pieces* pieces) except -1 nogil:
-        cdef size_t i, start, done = 0
+        cdef size_t i, done = 0
         cdef Value value
         clear(pieces)
         self.finder.scan(text)
         for i in range(self.finder.count):
             value = self.finder.values[i]
-            start = value.start
-            while start > done and code_at(text, start - 1) == c"_":  # blk_12 is blk <num>
-                start -= 1
-            cut_text(between(text, done, start), WORDS, pieces)
+            cut_between_values(text, done, value.start, pieces)
             if value.kind != TIME:
                 cut_text(self.finder.names[value.kind], WHOLE, pieces)
             done = value.end
-            while done < text.length and code_at(text, done) == c"_":
-                done += 1
-        return cut_text(between(text, done, text.length), WORDS, pieces)
+        return cut_between_values(text, done, text.length, pieces)
+
+
+cdef inline int cut_between_values(
+    Text line, size_t start, size_t end, Pieces* pieces
+) except -1 nogil:
+    """Underscores that touch a value go with it: blk_12 is `blk` and `<num>`."""
+    while 0 < start < end and code_at(line, start) == c"_":
+        start += 1
+    if end < line.length:
+        while start < end and code_at(line, end - 1) == c"_":
+            end -= 1
+    return cut_text(between(line, start, end), WORDS, pieces)
 
 
 cdef enum:

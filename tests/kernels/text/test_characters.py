@@ -58,6 +58,12 @@ def test_every_assigned_character_follows_the_definition_of_words():
     assert tokens_of("words", records) == [words(record) for record in records]
 
 
+def test_an_absurd_run_of_marks_is_still_one_word():
+    """Normalised in one piece, this would take many minutes."""
+    [[word]] = tokens_of("words", ["1" + "\u0301\u0323" * 500_000])
+    assert len(word) == 1_000_001
+
+
 def test_chinese_and_japanese_characters_stand_alone_but_korean_words_do_not():
     assert tokens_of("words", ["曹操曰：OK、テスト 안녕 세상"]) == [
         ["曹", "操", "曰", "ok", "テ", "ス", "ト", "안녕", "세상"]

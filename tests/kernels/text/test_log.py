@@ -70,6 +70,7 @@ def test_timestamps_are_dropped(moment):
         ("addr:fe80::1 peer:::1", "addr <ip> peer <ip>"),
         ("link aa:bb:cc:0d:ee:ff: up", "link <mac> up"),
         ("std::vector to=<j.doe2@mail.example.com>", "std vector to <email>"),
+        ("__init__ 5_ <num>_a@example.com", "__init__ <num> <num> <email>"),
         ("I0102 15:04:05.123456 sync", "i sync"),
         ("GET /Api/users/12", "get api users <num>"),
         ("Größe 5 用户7登录 Cafe\u0301", "größe <num> 用 户 <num> 登 录 café"),
