@@ -1,5 +1,6 @@
 """Reads records from files and pipes, plain or gzipped."""
 
+import codecs
 import io
 import os
 import select
@@ -117,6 +118,8 @@ def refuse_other_kinds(head: bytes, encoding: str | None) -> None:
                 raise MotifdError(f"this is {actual.upper()}, not UTF-8; add --encoding {actual}")
         if b"\x1b$B" in head:
             raise MotifdError("this is ISO-2022-JP, not UTF-8; add --encoding iso-2022-jp")
+    elif head.startswith(codecs.BOM_UTF8) and "utf-8" not in codecs.lookup(encoding).name:
+        raise MotifdError(f"this is UTF-8, not {encoding}; leave out --encoding")
 
 
 def _open(path: Path | None) -> io.FileIO:
@@ -130,12 +133,15 @@ class _Source:
         self._file = file
         self.is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         self._origin = file.tell() if self.is_file else 0
+        self._ready = select.poll()
+        self._ready.register(file, select.POLLIN)
+        self._ended = False
         self.consumed = 0
 
     def pieces(self, size: int = PIECE_BYTES) -> Iterator[bytes]:
         if self.is_file:
             self._file.seek(self._origin)
-        self.consumed = 0
+        self.consumed, self._ended = 0, False
         data = self._read(size)
         if data == GZIP[:1]:
             data += self._read(size)
@@ -148,18 +154,22 @@ class _Source:
 
     def _read(self, size: int) -> bytes:
         """Waits for the first byte. A pipe holds little, so gathers from a busy one a moment."""
-        parts = []
-        deadline = None
-        while size and select.select([self._file], [], [], deadline and 0.001)[0]:
-            if not (part := os.read(self._file.fileno(), size)):
+        parts = [self._read_once(size)]
+        deadline = time.monotonic() + _GATHER_SECONDS
+        while (size := size - len(parts[-1])) and not self._ended and time.monotonic() < deadline:
+            if not self._ready.poll(1):
                 break
-            parts.append(part)
-            size -= len(part)
-            self.consumed += len(part)
-            deadline = deadline or time.monotonic() + _GATHER_SECONDS
-            if time.monotonic() > deadline:
-                break
+            parts.append(self._read_once(size))
         return b"".join(parts)
+
+    def _read_once(self, size: int) -> bytes:
+        if self._ended:  # a terminal reports its end only once
+            return b""
+        self._ready.poll()  # the pipe may have been left non-blocking
+        part = os.read(self._file.fileno(), size)
+        self.consumed += len(part)
+        self._ended = not part
+        return part
 
     def _unzipped(self, data: bytes, size: int) -> Iterator[bytes]:
         """By zlib, since the gzip module waits to fill its buffer and so would hold up a pipe."""

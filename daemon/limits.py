@@ -13,7 +13,6 @@ TITLE_LINES = 50  # above a CSV header
 EXCERPT_CHARACTERS = 500  # of a rejected record
 
 REGEX_SECONDS = 1.0  # for a batch
-REGEX_CHARACTERS = 4096
 
 # Past its first GZIP_FREE_BYTES, a file may unzip to GZIP_EXPANSION times its size.
 # Logs reach about 50, and deflate cannot pass 1,032.

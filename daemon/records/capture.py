@@ -1,35 +1,34 @@
 """A user's regular expression, run under a time limit."""
 
-import re
 from time import monotonic
 
-from motifd.daemon.limits import REGEX_CHARACTERS, REGEX_SECONDS
+from motifd.daemon.limits import REGEX_SECONDS
 from motifd.daemon.records.model import UnreadableError, quoted
 from motifd.kernels.errors import MotifdError
+from motifd.kernels.expressions import compile_expression
 
-# Far more than a sound expression needs, and far less than a runaway one.
 _SECONDS_PER_RECORD = 100e-6
-_SECONDS_PER_CHARACTER = 50e-9
-_UNROLLED = 100_000
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(\d+)[\d,\s]*\}|.", re.DOTALL)
+_SECONDS_PER_CHARACTER = 5e-6  # enough for a careless expression, such as `.*id=(\d+)`
+_SECONDS_PER_CHARACTER_AFTER_TIMEOUT = 50e-9  # enough for a sound one
+_LONG_TEXT = 10_000  # worth releasing the GIL for
+
+
+class TooSlowError(UnreadableError):
+    """A search was given up."""
 
 
 class Capture:
     """Finds the one group of an expression in each record's text.
 
-    The searches of a batch share REGEX_SECONDS. Once those are spent, each search gets only a
-    small allowance: sound searches still finish, and runaways cost little.
+    The searches of a batch share REGEX_SECONDS. Once those are spent, each search gets only an
+    allowance for its length, so that a runaway expression costs little more for a large batch.
     """
 
     def __init__(self, setting: str, pattern: str) -> None:
-        import regex
-
         self._label = f"the regular expression {quoted(pattern)} for --{setting}"
-        if len(pattern) > REGEX_CHARACTERS or _unrolled_size(pattern) > _UNROLLED:
-            raise MotifdError(f"{self._label} is too large; shorten it or lower its repeat counts")
         try:
-            compiled = regex.compile(pattern)
-        except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+            compiled = compile_expression(pattern)
+        except ValueError as error:
             raise MotifdError(f"{self._label} is not valid: {error}; correct it") from None
         if compiled.groups != 1:
             raise MotifdError(
@@ -37,33 +36,21 @@ class Capture:
                 "put one (...) around the value, and write any others as (?:...)"
             )
         self._search = compiled.search
-        self._deadline: float | None = None
+        self.start_batch(timed=True)
 
     def start_batch(self, *, timed: bool) -> None:
         self._deadline = monotonic() + REGEX_SECONDS if timed else None
+        self._per_character = _SECONDS_PER_CHARACTER
 
     def find(self, text: str) -> str | None:
         seconds = self._deadline and self._deadline - monotonic()
         if seconds is not None and seconds < REGEX_SECONDS / 2:
-            seconds = max(seconds, _SECONDS_PER_RECORD + _SECONDS_PER_CHARACTER * len(text))
+            allowance = _SECONDS_PER_RECORD + self._per_character * len(text)
+            seconds = min(max(seconds, allowance), REGEX_SECONDS)
         try:
-            # By position, since keywords cost more than a typical search does.
-            match = self._search(text, None, None, len(text) > 10_000 or None, False, seconds)
+            # By position, since keywords cost as much as a typical search does.
+            match = self._search(text, None, None, len(text) > _LONG_TEXT, False, seconds)
         except (TimeoutError, MemoryError):
-            raise UnreadableError(f"{self._label} took too long; simplify it") from None
+            self._per_character = _SECONDS_PER_CHARACTER_AFTER_TIMEOUT
+            raise TooSlowError(f"{self._label} took too long; simplify it") from None
         return (match[1] or None) if match else None
-
-
-def _unrolled_size(pattern: str) -> int:
-    """Roughly what the compiler, which has no time limit, makes of `((a{999}){999}){999}`."""
-    groups = [0]
-    last = 0
-    for piece in _PIECE.finditer(pattern):
-        if piece[0] == "(":
-            groups.append(0)
-        elif piece[1]:
-            groups[-1] += last * int(piece[1])
-        else:
-            last = groups.pop() if piece[0] == ")" and len(groups) > 1 else 1
-            groups[-1] += last
-    return sum(groups)

@@ -4,18 +4,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import numpy as np
-
-from motifd.daemon.records.capture import Capture
+from motifd.daemon.records.capture import Capture, TooSlowError
 from motifd.daemon.records.model import Record, Rejection, UnreadableError, quoted
 from motifd.daemon.records.names import ABSENT, default_text, look_up, no_field, spelling
 from motifd.daemon.records.storable import admit
 from motifd.daemon.records.times import ORDERS, leading_stamp, may_be_ambiguous, parse_time
 from motifd.daemon.records.values import as_symbol, as_symbols, as_text
 from motifd.daemon.settings import Settings
-from motifd.kernels.arrays import Int64s
+
+if TYPE_CHECKING:
+    from motifd.kernels.arrays import Int64s
 
 LEADING = "leading"
 """The `time` that means the timestamp at the start of the line."""
@@ -31,7 +31,7 @@ class Fields(NamedTuple):
     content: list[Content]
     """Text to tokenise, or ready tokens. Read only: lists are shared between records."""
     keys: list[str | None] | None
-    times: Int64s | None
+    times: "Int64s | None"
     """Microseconds since 1970."""
     rejections: list[Rejection]
     all_text: bool
@@ -101,6 +101,8 @@ class Extractor:
         To replay stored records, pass `timed=False`, so that a slow moment cannot reject one,
         and as `now` the microsecond of their arrival, which dates times that have no year.
         """
+        import numpy as np  # not at the top: a feeder reads files, and starts faster without it
+
         records, rejections = admit(records)
         now = time.time_ns() // 1000 if now is None else now
         self._start_batch(timed=timed)
@@ -130,6 +132,8 @@ class Extractor:
                 for source in filter(None, (self._key, self._time)):
                     if source.find(record, content) is ABSENT:
                         raise UnreadableError(source.why_absent(record))
+            except TooSlowError:  # it might suit; looking further would cost as much again
+                return None
             except UnreadableError as error:
                 reason = reason or str(error)
             else:

@@ -12,7 +12,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 AMBIGUOUS = "the date is ambiguous"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_LEAD = 160  # how far into a line its timestamp may reach
+_LEAD = 100  # how far into a line its timestamp may start
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? +)?"
@@ -57,14 +57,17 @@ def _forms() -> _Forms:
     return _Forms(
         re.compile(r"[-+]?\d{1,30}(?:\.\d{0,30})?(?:e[-+]?\d\d?)?", flags),
         [re.compile(form, flags) for form in _STAMPS + _DATES],
-        re.compile(rf"(?<![\w.])(?:{stamps}|{epoch})(?!\d)", flags),
+        re.compile(rf"(?<![a-z\d.])(?<!\d[-/])(?:{stamps}|{epoch})(?!\d)", flags),
     )
 
 
 def leading_stamp(line: str) -> str | None:
     """The first timestamp near the start of a log line."""
-    match = _forms().in_line.search(line, 0, _LEAD)
-    return match[0] if match else None
+    head = line[: 2 * _LEAD].replace("\xa0", " ")
+    if "\x1b" in head:
+        head = re.sub(r"\x1b\[[\d;]*m", "", head)  # terminal colours
+    match = _forms().in_line.search(head)
+    return match[0] if match and match.start() < _LEAD else None
 
 
 def may_be_ambiguous(value: object) -> bool:
@@ -97,6 +100,9 @@ def _from_text(text: str, order: str | None, now: int) -> int:
             pass
     if not packed_date and _forms().number.fullmatch(text):
         return _from_epoch(Decimal(text))
+    if re.fullmatch(r"\d{1,3}(?:[,.'\s]\d{3}){2,}", text):  # a spreadsheet's thousands
+        return _from_epoch(int(re.sub(r"\D", "", text)))
+    text = text.replace("\xa0", " ")
     text = re.sub(r"(?<=[+-]\d{4}) [A-Z]{2,5}$", "", text)  # Go names the zone after its offset
     for form in _forms().dates:
         if match := form.fullmatch(text):

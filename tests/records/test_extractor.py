@@ -102,6 +102,7 @@ MOMENT = microseconds("2024-03-25T14:05:06")
         str(MOMENT),
         MOMENT / 10**6,
         "1.711375506E+09",
+        "1,711,375,506",
         "2024-03-25T14:05:06Z",
         "2024-03-25t14:05:06z",
         " 2024-03-25 14:05:06 ",
@@ -146,6 +147,7 @@ def test_an_ambiguous_date_needs_its_order():
     [
         ("2024-03-25 14:05:06,000 - INFO 2020-01-01 00:00:00", "leading"),
         ("<34>1 2024-03-25T15:05:06+01:00 host app", "leading"),
+        ("\x1b[32m2024-03-25\xa014:05:06\x1b[0m INFO", "leading"),
         ("Mar 25 14:05:06 host sshd[1]: hello", "leading"),
         ("[Mon Mar 25 14:05:06.000000 2024] [core:notice]", "leading"),
         ('10.1.2.3 - - [25/Mar/2024:07:05:06 -0700] "GET /"', "leading"),

@@ -97,6 +97,7 @@ def test_mistakes_in_naming_a_file(tmp_path, save):
         (tmp_path, None, "is a folder"),
         (save("a.txt", "a"), "klingon", "no text encoding"),
         (save("a.txt", "a"), "hex", "no text encoding"),
+        (save("c.txt", "\ufeffé"), "cp1252", "this is UTF-8"),
         (save("b.txt", "ab".encode("utf-16-le")), "utf-16", "byte order"),
     ]:
         with pytest.raises(MotifdError, match=cause):

@@ -152,7 +152,9 @@ def test_a_runaway_expression_costs_its_time_once_and_spares_other_records():
     assert {"took too long" in reason for reason in reasons(fields)} == {True}
 
 
-@pytest.mark.parametrize("key", ["(" + "a" * limits.REGEX_CHARACTERS + ")", "((?:a{999}){999})"])
+@pytest.mark.parametrize(
+    "key", ["(" + "a" * 200_000 + ")", "((?:a{999}){999})"], ids=["long", "repeated"]
+)
 def test_expression_size(key):
     with pytest.raises(MotifdError, match="too large"):
         Extractor(settings(key=key))
