@@ -24,10 +24,10 @@ cdef class CykEngine(Engine):
     cdef Table table
     cdef bint entire, by_position
     cdef Int64Vector weights     # by witness
-    # Two stacks, with a part for each grammar on the path, and where each part starts.
-    cdef UInt32Vector matches    # witness and node, in twos, with a witness's matches together
-    cdef UInt32Vector wanted     # the matched nodes and their parts, in order; filled by `prepare`
-    cdef Int64Vector first_match, first_wanted
+    # Witness and node, in twos, with a witness's matches together. Each grammar on the path has
+    # a part, and `first_match` says where it starts.
+    cdef UInt32Vector matches
+    cdef Int64Vector first_match
     cdef uint32_t* marks         # by node; zero between uses
     cdef Int64Vector totals      # by forbid set, while counting
 
@@ -42,9 +42,7 @@ cdef class CykEngine(Engine):
     def __dealloc__(self):
         free(self.weights.data)
         free(self.matches.data)
-        free(self.wanted.data)
         free(self.first_match.data)
-        free(self.first_wanted.data)
         free(self.marks)
         free(self.totals.data)
 
@@ -63,27 +61,21 @@ cdef class CykEngine(Engine):
         return 0
 
     cdef int prepare(self, Path path, const Option* children, size_t count) except -1 nogil:
-        self.begin(path)
-        if self.first_wanted.size == path.depth + 1:
-            self.list_wanted()
-        return 0
+        return self.begin(path)
 
     cdef int enter(self, Path path, size_t index) except -1 nogil:
-        cdef size_t at, first = last_of(&self.first_wanted), stop = self.matches.size
-        self.table.refine(path, self.wanted.data + first, self.wanted.size - first)
-        first = last_of(&self.first_match)
+        cdef size_t at, first = last_of(&self.first_match), stop = self.matches.size
+        if self.table.refine(path):
+            self.fill_matched()
         push_int64(&self.first_match, stop)
         for at in range(first, stop, 2):
             self.try_match(self.matches.data[at], self.matches.data[at + 1])
-        return 0
+        return self.table.add_work(stop - first)
 
     cdef void leave(self, Path path) noexcept nogil:
         self.table.retract(path.depth)
         self.matches.size = last_of(&self.first_match)
         self.first_match.size -= 1
-        if self.first_wanted.size > path.depth + 1:
-            self.wanted.size = last_of(&self.first_wanted)
-            self.first_wanted.size -= 1
 
     cdef int measure(self, Path path, int64_t* supports) except -1 nogil:
         cdef size_t at, sequence
@@ -96,20 +88,19 @@ cdef class CykEngine(Engine):
         self.mark_matches(1)
         for sequence in range(self.corpus.count):
             for position in range(self.corpus.starts[sequence], self.corpus.starts[sequence + 1]):
-                supports[sequence] += self.longest_of(self.marks, position) > 0
+                supports[sequence] += self.starts_marked(position)
         self.mark_matches(0)
         return 0
 
     cdef int begin(self, Path path) except -1 nogil:
-        """Parse the whole trie with the starting grammar, the first time that it is needed."""
+        """Find what the starting grammar matches, the first time that it is needed."""
         cdef size_t node, sequence
         if self.first_match.size:
             return 0
         push_int64(&self.first_match, 0)
-        push_int64(&self.first_wanted, 0)
-        for node in range(self.trie.size):
-            push_uint32(&self.wanted, node)
-        self.table.refine(path, self.wanted.data, self.wanted.size)
+        if self.table.refine(path):
+            for node in range(self.trie.size):
+                self.table.fill(node)
         for sequence in range(self.corpus.count):
             if self.by_position:
                 self.witness_positions(sequence)
@@ -139,7 +130,9 @@ cdef class CykEngine(Engine):
         cdef const uint32_t* row
         for position in range(self.corpus.starts[sequence], self.corpus.starts[sequence + 1]):
             row = row_at(self.trie, position)
-            longest = self.longest_of(self.table.columns[0].cells, position)
+            longest = longest_at(self.trie, position)
+            while longest and not self.table.read(0, row[longest]):
+                longest -= 1
             if not longest:
                 continue
             if not self.marks[row[longest]]:
@@ -150,16 +143,15 @@ cdef class CykEngine(Engine):
             self.weights.data[self.marks[row[longest]] - 1] += self.corpus.weights[sequence]
         return 0
 
-    cdef size_t longest_of(self, const uint32_t* flags, size_t position) noexcept nogil:
-        """The length of the longest flagged substring that starts here, or 0."""
-        cdef const uint32_t* row = row_at(self.trie, position)
-        cdef size_t length = longest_at(self.trie, position)
-        while length and not flags[row[length]]:
-            length -= 1
-        return length
+    cdef bint starts_marked(self, size_t position) noexcept nogil:
+        cdef size_t length
+        for length in range(1, longest_at(self.trie, position) + 1):
+            if self.marks[row_at(self.trie, position)[length]]:
+                return True
+        return False
 
     cdef inline int try_match(self, uint32_t witness, uint32_t node) except -1 nogil:
-        if self.table.columns[0].cells[node] == NO_PARSE:
+        if self.table.read(0, node) == NO_PARSE:
             return False
         push_uint32(&self.matches, witness)
         push_uint32(&self.matches, node)
@@ -170,45 +162,36 @@ cdef class CykEngine(Engine):
         for at in range(last_of(&self.first_match), self.matches.size, 2):
             self.marks[self.matches.data[at + 1]] = mark
 
-    cdef int list_wanted(self) except -1 nogil:
-        """Narrow the parent's list to the current matches and all that their links reach."""
-        cdef size_t at, first = last_of(&self.first_wanted), stop = self.wanted.size
+    cdef int fill_matched(self) except -1 nogil:
+        """Fill the table for the current matches, and all that their links reach."""
         cdef uint32_t node
         self.mark_matches(1)
-        for at in range(stop - 1, first, -1):  # the first is the empty string
-            node = self.wanted.data[at]
+        for node in range(self.trie.size - 1, 0, -1):
             if self.marks[node]:
                 self.marks[prefix_link(self.trie, node)] = 1
                 self.marks[suffix_link(self.trie, node)] = 1
-        self.marks[0] = 1
-        push_int64(&self.first_wanted, stop)
-        for at in range(first, stop):
-            node = self.wanted.data[at]
+        for node in range(self.trie.size):
             if self.marks[node]:
                 self.marks[node] = 0
-                push_uint32(&self.wanted, node)
-        self.table.work += stop - first
-        return 0
+                self.table.fill(node)
+        return self.table.add_work(self.trie.size)
 
     cdef int64_t total_by_forbid_set(self) except -1 nogil:
         """Add each witness's weight to the set that all its matches forbid. Returns the support."""
-        cdef const uint32_t* cells = self.table.columns[0].cells
         cdef const uint32_t* matches = self.matches.data
         cdef uint32_t forbidden = NO_PARSE
         cdef int64_t support = 0
         cdef size_t at
         self.totals.size = 0
         for at in range(last_of(&self.first_match), self.matches.size, 2):
-            forbidden = either(self.table.sets, forbidden, cells[matches[at + 1]])
+            forbidden = either(self.table.sets, forbidden, self.table.read(0, matches[at + 1]))
             if at + 2 == self.matches.size or matches[at + 2] != matches[at]:
                 while self.totals.size <= forbidden:
                     push_int64(&self.totals, 0)
                 self.totals.data[forbidden] += self.weights.data[matches[at]]
                 support += self.weights.data[matches[at]]
                 forbidden = NO_PARSE
-                self.table.work += 1
-                if self.table.work + self.table.sets.work > self.table.next_check:
-                    self.table.check_limits()
+                self.table.add_work(1)
         return support
 
     cdef int charge(self, Path path, size_t forbidden, Tally tally) except -1 nogil:

@@ -27,7 +27,7 @@ NONE = -1
 
 
 class Op(IntEnum):
-    """What a step matches. table.pyx has the same numbers."""
+    """What a step matches. columns.pxd has the same numbers."""
 
     TOKEN = 0  # the token `value`
     MEMBER = 1  # any token of the set `value`
@@ -71,7 +71,7 @@ class Block:
 
 
 class Program:
-    """The blocks as flat arrays, whose rows are the structs in table.pyx."""
+    """The blocks as flat arrays, whose rows are the structs in columns.pxd."""
 
     def __init__(self, family: Family, *, forbid_sets: bool = True) -> None:
         self.bias = family.bias

@@ -1,34 +1,27 @@
-"""CYK over the trie, with forbid sets. See table.pxd and program.py."""
+"""CYK over the trie, with forbid sets. See table.pxd."""
 
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from motifd.kernels.grammar.cyk.forbid cimport FREE, NO_PARSE, USED, both, either
+from motifd.kernels.grammar.cyk.columns cimport (
+    BIND, CHOSEN, LOCAL, SAME, TOKEN, Cell, Column, target
+)
+from motifd.kernels.grammar.cyk.forbid cimport FREE, NO_PARSE, USED, Stored, both, either
 from motifd.kernels.grammar.cyk.trie cimport row_at
-from motifd.kernels.grammar.engine cimport NO_SITE, Choice, Step, packed, value_of
-from motifd.kernels.memory cimport allocate, data_of, grow, push_uint32
+from motifd.kernels.grammar.engine cimport NO_SITE, Choice, packed, value_of
+from motifd.kernels.memory cimport allocate, grow
 
 from motifd.kernels.grammar import limits
 from motifd.kernels.grammar.cyk.trie import TooLarge
 
-cdef enum:  # program.Op
-    TOKEN, MEMBER, BIND, SAME, CHOSEN, LOCAL, SHARED
-
-cdef enum:  # Column.state, while planning
-    OUT_OF_REACH, IN_REACH, BEING_ORDERED, ORDERED
-
 cdef size_t MOST_BYTES = limits.TABLE_BYTES
 cdef size_t MOST_STEPS = limits.PARSE_STEPS
-cdef size_t STEPS_BETWEEN_CHECKS = 1 << 19
+cdef size_t STEPS_BETWEEN_CHECKS = 1 << 18
 
 
 cdef class Table:
     def __init__(self, program, Corpus corpus, Trie trie, Watch watch):
-        self.program = program
-        self.blocks = <const BlockCode*>data_of(program.blocks, 4)
-        self.codes = <const ColumnCode*>data_of(program.columns, 4)
-        self.alternatives = <const Alternative*>data_of(program.alternatives, 4)
-        self.moves = <const Move*>data_of(program.steps, 4)
+        self.columns = Columns(program, trie.size)
         self.forbids = program.forbid_sets
         self.corpus = corpus
         self.trie = trie
@@ -37,190 +30,150 @@ cdef class Table:
         self.is_open = <uint8_t*>allocate(NO_SITE, 1)
 
     def __dealloc__(self):
-        cdef size_t column
-        for column in range(self.allocated):
-            free(self.columns[column].cells)
-        free(self.columns)
         free(self.levels)
         free(self.is_open)
-        free(self.log.data)
-        free(self.order.data)
+        free(self.log)
 
-    cdef int refine(self, Path path, const uint32_t* nodes, size_t count) except -1 nogil:
-        """Follow the path's last choice, on `nodes`. They are in order, with all their parts."""
-        cdef size_t index
+    cdef int refine(self, Path path) except -1 nogil:
         cdef uint32_t site = path.steps[path.depth].open
-        self.levels = <Level*>grow(self.levels, &self.level_capacity, path.depth + 1, sizeof(Level))
-        cdef Level* level = &self.levels[path.depth]
-        level.columns, level.log, level.sets = self.column_count, self.log.size, self.sets.count
-        if path.depth:
-            self.apply_choice(level)
-        else:
+        if path.depth == 0:
             with gil:
                 self.path = path
             self.sets.sites = path.sites
-            self.add_block(0, make_frame(0, 0, 0, 0))
+        self.levels = <Level*>grow(self.levels, &self.level_capacity, path.depth + 1, sizeof(Level))
+        self.levels[path.depth].log, self.levels[path.depth].sets = self.log_size, self.sets.count
         memset(self.is_open, 0, path.steps[path.depth].site_count)
         while site != NO_SITE:
             self.is_open[site] = self.forbids
             site = path.sites[site].next
-        self.plan()
-        for index in range(count):
-            self.parse(nodes[index])
-        for index in range(self.column_count):
-            self.columns[index].stale = self.columns[index].fresh = False
+        self.columns.refine(path)
+        self.add_work(16 * self.columns.count)
+        return self.columns.to_fill.size > 0
+
+    cdef int fill(self, uint32_t node) except -1 nogil:
+        cdef size_t at
+        self.add_work(self.columns.to_fill.size)
+        if self.columns.must_settle:
+            return self.settle(node)
+        for at in range(self.columns.to_fill.size):
+            self.read(self.columns.to_fill.data[at], node)
+        return 0
+
+    cdef int settle(self, uint32_t node) except -1 nogil:
+        """From no parse upwards, to the least fixed point."""
+        cdef uint32_t column, forbidden
+        cdef Cell* cell
+        cdef size_t at
+        cdef bint changed = True
+        for at in range(self.columns.to_fill.size):
+            self.write(self.columns.to_fill.data[at], node, NO_PARSE)
+        while changed:
+            changed = False
+            for at in reversed(range(self.columns.to_fill.size)):
+                column = self.columns.to_fill.data[at]
+                forbidden = self.parse(column, node)
+                cell = &self.columns.items[column].cells[node]
+                changed |= cell.forbidden != forbidden
+                cell.forbidden = forbidden
         return 0
 
     cdef void retract(self, size_t depth) noexcept nogil:
-        cdef const Level* level = &self.levels[depth]
-        cdef const uint32_t* entry
-        while self.log.size > level.log:
-            self.log.size -= 3
-            entry = self.log.data + self.log.size
-            self.columns[entry[0]].cells[entry[1]] = entry[2]
-        self.columns[level.column].frame = level.frame
-        self.column_count = level.columns
-        self.sets.forget_since(level.sets)
+        cdef const Overwrite* old
+        cdef Cell* cell
+        while self.log_size > self.levels[depth].log:
+            self.log_size -= 1
+            old = &self.log[self.log_size]
+            cell = &self.columns.items[old.column].cells[old.node]
+            cell.forbidden, cell.version = old.forbidden, old.version
+        self.columns.retract()
+        self.sets.forget_since(self.levels[depth].sets)
 
-    cdef int apply_choice(self, Level* level) except -1 nogil:
-        cdef const Step* step = &self.path.steps[self.path.depth]
-        cdef Column* column
-        cdef uint32_t index
-        level.column, level.frame = 0, self.columns[0].frame
-        for index in range(self.column_count):
-            column = &self.columns[index]
-            if has_stake(self.alternatives, &column.frame, step.choice.site):
-                column.stale = self.path.sites[step.choice.site].deletes
-            if selects_at(&column.frame, step.choice.site):
-                level.column, level.frame = index, column.frame
-        if self.path.sites[step.choice.site].deletes:
-            return 0
-        # The site's column takes over the code of the block's first, which stays unused.
-        self.add_block(1 + step.choice.production, make_frame(
-            self.column_count, step.first_copy,
-            self.path.space.shapes[step.choice.production].variables, step.choice.values
-        ))
-        self.columns[level.column].frame = self.columns[level.columns].frame
-        self.columns[level.column].stale = True
+    cdef int64_t read(self, uint32_t column, uint32_t node) except -1 nogil:
+        cdef const Column* item = &self.columns.items[column]
+        if not is_known(item, node):
+            self.write(column, node, self.parse(column, node))
+        return item.cells[node].forbidden
+
+    cdef inline int write(self, uint32_t column, uint32_t node, uint32_t forbidden) except -1 nogil:
+        cdef const Column* item = &self.columns.items[column]
+        cdef Cell* cell = &item.cells[node]
+        cdef Overwrite* old
+        if item.born != self.columns.refinements.data[self.path.depth]:
+            self.log = <Overwrite*>grow(
+                self.log, &self.log_capacity, self.log_size + 1, sizeof(Overwrite)
+            )
+            old = &self.log[self.log_size]
+            old.column, old.node = column, node
+            old.forbidden, old.version = cell.forbidden, cell.version
+            self.log_size += 1
+        cell.forbidden, cell.version = forbidden, item.version
         return 0
 
-    cdef int add_block(self, size_t block, Frame frame) except -1 nogil:
-        cdef Column* column
-        cdef int32_t index
-        for index in range(self.blocks[block].columns):
-            if self.column_count == self.allocated:
-                self.columns = <Column*>grow(
-                    self.columns, &self.column_capacity, self.allocated + 1, sizeof(Column)
-                )
-                self.columns[self.allocated].cells = <uint32_t*>allocate(self.trie.size, 4)
-                self.allocated += 1
-                self.check_limits()
-            column = &self.columns[self.column_count]
-            column.frame = frame
-            column.frame.code = &self.codes[self.blocks[block].first_column + index]
-            column.stale = column.fresh = True
-            self.column_count += 1
-        return 0
-
-    cdef int plan(self) except -1 nogil:
-        """Find the columns in reach that depend on a stale one, and put them in order."""
-        cdef size_t index
-        cdef bint spread = True
-        self.order.size = 0
-        self.is_cyclic = False
-        for index in range(self.column_count):
-            self.columns[index].state = OUT_OF_REACH
-        self.columns[0].state = IN_REACH
-        while spread:
-            spread = False
-            for index in range(self.column_count):
-                spread |= spread_from(self, &self.columns[index])
-            for index in reversed(range(self.column_count)):
-                spread |= spread_from(self, &self.columns[index])
-            self.work += self.column_count
-        for index in range(self.column_count):
-            put_in_order(self, index)
-        return 0
-
-    cdef int parse(self, uint32_t node) except -1 nogil:
-        cdef Column* column
-        cdef uint32_t index, cell
-        cdef size_t at
-        cdef bint changed = self.is_cyclic
-        for at in range(self.order.size):
-            index = self.order.data[at]
-            column = &self.columns[index]
-            if not column.fresh and column.cells[node] == NO_PARSE:
-                continue  # a refinement never parses more
-            cell = NO_PARSE if self.is_cyclic else self.parse_cell(&column.frame, node)
-            if not column.fresh and cell != column.cells[node]:
-                push_uint32(&self.log, index)
-                push_uint32(&self.log, node)
-                push_uint32(&self.log, column.cells[node])
-            column.cells[node] = cell
-        while changed:  # from no parse upwards, to the least fixed point
-            changed = False
-            for at in range(self.order.size):
-                column = &self.columns[self.order.data[at]]
-                cell = self.parse_cell(&column.frame, node)
-                changed |= cell != column.cells[node]
-                column.cells[node] = cell
-        self.work += self.order.size
-        if self.work + self.sets.work > self.next_check:
-            self.check_limits()
-        return 0
-
-    cdef inline int64_t parse_cell(self, const Frame* frame, uint32_t node) except -1 nogil:
-        cdef const Alternative* alternative = self.alternatives + frame.code.first_alternative
+    cdef int64_t parse(self, uint32_t column, uint32_t node) except -1 nogil:
+        cdef const Frame* frame = &self.columns.items[column].frame
+        cdef const Alternative* alternative = self.columns.alternatives
+        alternative += frame.code.first_alternative
         cdef const Alternative* end = alternative + frame.code.alternatives
         cdef size_t start = self.trie.starts.data[node]
         cdef int32_t length = self.trie.lengths.data[node]
-        cdef uint32_t found, cell = NO_PARSE
-        while alternative < end and cell != FREE:
+        cdef uint32_t bound[8]
+        cdef uint32_t found, forbidden = NO_PARSE
+        self.add_work(frame.code.alternatives)
+        while alternative < end and forbidden != FREE:
             if alternative.least <= length <= alternative.most and (
-                alternative.guard < 0 or self.columns[alternative.guard].cells[node]
+                alternative.guard < 0 or self.read(alternative.guard, node)
             ):
                 found = self.match(
-                    frame, alternative, self.moves + alternative.first_step, start, start + length
+                    frame, alternative, self.columns.moves + alternative.first_step,
+                    start, start + length, bound
                 )
                 if found:
-                    cell = either(self.sets, cell, found)
+                    forbidden = either(self.sets, forbidden, found)
             alternative += 1
-        return cell
+        return forbidden
 
     cdef int64_t match(
         self, const Frame* frame, const Alternative* alternative, const Move* move,
-        size_t start, size_t stop
+        size_t start, size_t stop, uint32_t* bound
     ) except -1 nogil:
         """The forbid set with which the steps from `move` on match tokens[start:stop]."""
-        cdef const Move* end = self.moves + alternative.first_step + alternative.steps
+        cdef const Move* end = self.columns.moves + alternative.first_step + alternative.steps
+        cdef const uint32_t* tokens = self.corpus.tokens
         while move < end and move.op < LOCAL:  # the bounds on lengths leave a token for each
-            if not accepts(self, frame, move, self.corpus.tokens[start]):
+            if not accepts(frame, move, tokens[start], self.corpus.masks, bound):
                 return NO_PARSE
             move += 1
             start += 1
         if move == end:
-            return FREE if alternative.site < 0 else self.stake(frame, alternative)
-        cdef const uint32_t* cells = self.columns[target(frame, move)].cells
+            return FREE if alternative.site < 0 else self.stake(frame, alternative, bound)
+        cdef uint32_t column = target(frame, move)
+        cdef const Column* item = &self.columns.items[column]
         cdef const uint32_t* row = row_at(self.trie, start)
         cdef int32_t length, left = stop - start
         cdef int32_t least = max(move.least, left - move.most_after)
         cdef int32_t most = min(move.most, left - move.least_after)
-        cdef uint32_t rest, cell = NO_PARSE
+        cdef uint32_t head, rest, forbidden = NO_PARSE
+        cdef bint can_peek = move + 1 < end and move[1].op < LOCAL
         for length in range(least, most + 1):
-            self.work += 1
-            if cells[row[length]]:
-                rest = self.match(frame, alternative, move + 1, start + length, stop)
-                if rest:
-                    cell = either(self.sets, cell, both(self.sets, cells[row[length]], rest))
-                    if cell == FREE:
-                        break
-        if most > least and self.work > self.next_check:
-            self.check_limits()
-        return cell
+            if can_peek and not accepts(
+                frame, move + 1, tokens[start + length], self.corpus.masks, bound
+            ):
+                continue
+            if is_known(item, row[length]) and not item.cells[row[length]].forbidden:
+                continue
+            head = self.read(column, row[length])
+            rest = head and self.match(frame, alternative, move + 1, start + length, stop, bound)
+            if rest:
+                forbidden = either(self.sets, forbidden, both(self.sets, head, rest))
+                if forbidden == FREE:
+                    break
+        self.add_work(max(most - least, 0))
+        return forbidden
 
-    cdef int64_t stake(self, const Frame* frame, const Alternative* alternative) except -1 nogil:
-        """The forbid set of using a production that can be chosen, with the `bound` values."""
+    cdef int64_t stake(
+        self, const Frame* frame, const Alternative* alternative, const uint32_t* bound
+    ) except -1 nogil:
+        """The forbid set of using a production that can be chosen, with these values."""
         cdef Choice choice
         cdef const Choice* made
         cdef uint32_t variable, variables
@@ -230,7 +183,7 @@ cdef class Table:
             choice.production = alternative.production
             variables = self.path.space.shapes[alternative.production].variables
             for variable in range(variables):
-                choice.values |= packed(self.bound[variable], variable, variables)
+                choice.values |= packed(bound[variable], variable, variables)
         if self.path.sites[choice.site].deletes:
             for depth in range(1, self.path.depth + 1):
                 made = &self.path.steps[depth].choice
@@ -238,13 +191,17 @@ cdef class Table:
                     return NO_PARSE
         return self.sets.using(choice) if self.is_open[choice.site] else FREE
 
+    cdef int add_work(self, size_t steps) except -1 nogil:
+        self.work += steps
+        return self.check_limits() if self.work + self.sets.work > self.next_check else 0
+
     cdef int check_limits(self) except -1 nogil:
         cdef size_t work = self.work + self.sets.work
-        cdef size_t size = 4 * (self.allocated * self.trie.size + self.log.size) + (
-            self.sets.choice_count * sizeof(Choice) + 32 * self.sets.count
+        cdef size_t size = (
+            self.log_size * sizeof(Overwrite) + self.sets.choice_count * sizeof(Choice)
+            + self.sets.count * sizeof(Stored)
         )
         self.next_check = work + STEPS_BETWEEN_CHECKS
-        self.work, self.sets.work = work, 0
         if size > MOST_BYTES or work > MOST_STEPS:
             with gil:
                 raise TooLarge(
@@ -253,92 +210,21 @@ cdef class Table:
         return self.watch.check()
 
 
+cdef inline bint is_known(const Column* column, uint32_t node) noexcept nogil:
+    """A refinement never parses more, so no parse is still no parse."""
+    cdef const Cell* cell = &column.cells[node]
+    return cell.version == column.version or not cell.forbidden and cell.version >= column.born
+
+
 cdef inline bint accepts(
-    Table table, const Frame* frame, const Move* move, uint32_t token
+    const Frame* frame, const Move* move, uint32_t token, const uint64_t* masks, uint32_t* bound
 ) noexcept nogil:
     if move.op == TOKEN:
         return token == <uint32_t>move.value
     if move.op == SAME:
-        return token == table.bound[move.variable]
+        return token == bound[move.variable]
     if move.op == CHOSEN:
         return token == value_of(frame.values, move.variable, frame.variables)
     if move.op == BIND:
-        table.bound[move.variable] = token
-    return table.corpus.masks[token] >> move.value & 1
-
-
-cdef inline Frame make_frame(
-    uint32_t first_column, uint32_t first_site, uint32_t variables, uint64_t values
-) noexcept nogil:
-    cdef Frame frame
-    frame.code = NULL
-    frame.first_column, frame.first_site = first_column, first_site
-    frame.variables, frame.values = variables, values
-    return frame
-
-
-cdef inline uint32_t target(const Frame* frame, const Move* move) noexcept nogil:
-    return move.value + (frame.first_column if move.op == LOCAL else 0)
-
-
-cdef inline bint selects_at(const Frame* frame, uint32_t site) noexcept nogil:
-    return frame.code.site >= 0 and frame.first_site + frame.code.site == site
-
-
-cdef bint has_stake(
-    const Alternative* alternatives, const Frame* frame, uint32_t site
-) noexcept nogil:
-    cdef int32_t index, first = frame.code.first_alternative
-    for index in range(first, first + frame.code.alternatives):
-        if alternatives[index].site >= 0 and frame.first_site + alternatives[index].site == site:
-            return True
-    return False
-
-
-cdef bint spread_from(Table table, Column* column) noexcept nogil:
-    """Pass reach down to the columns that this one reads, and staleness up from them."""
-    cdef const Alternative* alternative
-    cdef Column* read
-    cdef int32_t index, step
-    cdef bint changed = False
-    if column.state == OUT_OF_REACH:
-        return False
-    for index in range(column.frame.code.alternatives):
-        alternative = &table.alternatives[column.frame.code.first_alternative + index]
-        for step in range(-1, alternative.steps):
-            read = column_read(table, &column.frame, alternative, step)
-            if read != NULL:
-                changed |= read.state == OUT_OF_REACH or read.stale and not column.stale
-                read.state = IN_REACH
-                column.stale |= read.stale
-    return changed
-
-
-cdef int put_in_order(Table table, uint32_t number) except -1 nogil:
-    """List a stale column after those whose cell for the same node it can read."""
-    cdef Column* column = &table.columns[number]
-    cdef const Alternative* alternative
-    cdef Column* read
-    cdef int32_t index, step
-    table.is_cyclic |= column.state == BEING_ORDERED
-    if column.state != IN_REACH or not column.stale:
-        return 0
-    column.state = BEING_ORDERED
-    for index in range(column.frame.code.alternatives):
-        alternative = &table.alternatives[column.frame.code.first_alternative + index]
-        for step in range(-1, alternative.steps):
-            read = column_read(table, &column.frame, alternative, step)
-            if read != NULL and (step < 0 or table.moves[alternative.first_step + step].alone):
-                put_in_order(table, read - table.columns)
-    column.state = ORDERED
-    return push_uint32(&table.order, number)
-
-
-cdef inline Column* column_read(
-    Table table, const Frame* frame, const Alternative* alternative, int32_t step
-) noexcept nogil:
-    """The column that a step reads, or NULL. Step -1 is the guard."""
-    if step < 0:
-        return &table.columns[alternative.guard] if alternative.guard >= 0 else NULL
-    cdef const Move* move = &table.moves[alternative.first_step + step]
-    return &table.columns[target(frame, move)] if move.op >= LOCAL else NULL
+        bound[move.variable] = token
+    return masks[token] >> move.value & 1

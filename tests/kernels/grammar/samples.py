@@ -23,7 +23,7 @@ class AlwaysFollow(Pacer):
 
 
 class Feed:
-    """A window of (key, tokens) records that makes deltas. It reuses token ids as soon as it may."""
+    """A window of (key, tokens) records that makes deltas. It reuses token ids at once."""
 
     def __init__(self):
         self.records = []
