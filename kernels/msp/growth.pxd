@@ -32,12 +32,18 @@ cdef class Grower(Storage):
         self, const Occurrence* found, size_t count, uint32_t length, uint32_t least_key
     ) noexcept nogil
     cdef int _place(self, Group group, bint ended) except -1 nogil
-    cdef int _grow_path(self, Group group) except -1 nogil
+    cdef int _grow_group(self, Group group) except -1 nogil
+    cdef int _grow_path(self, Group group, uint32_t pivot, uint32_t length) except -1 nogil
+    cdef int _end_path(self, Group group, const Occurrence* source, uint32_t pivot) except -1 nogil
     cdef uint32_t _room(self, const Occurrence* occurrence) noexcept nogil
+    cdef uint32_t _symbol(self, const Occurrence* each, uint32_t depth) noexcept nogil
+    cdef Occurrence* _draw(self, Group group) noexcept nogil
     cdef Occurrence _choose_pivot(self, Group group) noexcept nogil
     cdef int _match_pivot(self, Group group, Occurrence pivot) except -1 nogil
     cdef uint32_t _frequent_length(self, Group group) noexcept nogil
-    cdef int _branch(self, uint32_t node, uint32_t start, uint32_t stop) except -1 nogil
+    cdef int _branch(
+        self, uint32_t node, const Occurrence* source, uint32_t start, uint32_t stop
+    ) except -1 nogil
     cdef int _make_leaf(self, uint32_t node, uint32_t start, uint32_t stop) except -1 nogil
     cdef int _distribute(
         self, const Occurrence* source, Occurrence* target, size_t count, size_t keys, bint ordered

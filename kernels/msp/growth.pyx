@@ -56,8 +56,7 @@ cdef class Grower(Storage):
                 start = ends.data[token]
         finally:
             free(ends.data)
-        for i in range(self.tree.leaves.size):
-            self.tree.link_from(self.tree.leaves.data[i])
+        self.tree.link_leaves(0)
         if self.keep_cells:
             self.tree.index_cells()
         return 0
@@ -97,7 +96,7 @@ cdef class Grower(Storage):
         self._place(Group(cell, 0, count, depth), False)
         while self.groups.size:
             self.groups.size -= 1
-            self._grow_path(self.groups.data[self.groups.size])
+            self._grow_group(self.groups.data[self.groups.size])
         return 0
 
     cdef inline int64_t _cell(self, uint32_t node, uint32_t symbol) except -1 nogil:
@@ -124,47 +123,64 @@ cdef class Grower(Storage):
                 self.counter.recount(cell_holder(group.cell), found, count, group.depth)
         return 0
 
-    cdef int _grow_path(self, Group group) except -1 nogil:
+    cdef int _grow_group(self, Group group) except -1 nogil:
+        cdef Occurrence pivot = self._choose_pivot(group)
+        cdef uint32_t symbol = self._symbol(&pivot, group.depth)
+        cdef uint32_t other = self._symbol(self._draw(group), group.depth)
+        if other != END and other != symbol:  # likely no token keeps most of the group together
+            return self._end_path(group, self.found.data, pivot.position)
+        self._match_pivot(group, pivot)
+        return self._grow_path(group, pivot.position, self._frequent_length(group))
+
+    cdef int _grow_path(self, Group group, uint32_t pivot, uint32_t length) except -1 nogil:
         """Add a node wherever a position leaves the pivot's path, and one at the path's end."""
         cdef Occurrence* found = self.found.data
         cdef Occurrence* spare = self.spare.data
-        cdef Occurrence pivot = self._choose_pivot(group)
-        cdef uint32_t cell = group.cell, start = group.start, stop, depth, node, i
-        self._match_pivot(group, pivot)
-        cdef uint32_t length = self._frequent_length(group)
+        cdef uint32_t cell = group.cell, start = group.start, leavers = 0, stop, depth, node, i
         for i in range(group.start, group.stop):
             # A position that runs out of tokens never leaves the path, so it needs no node.
             if found[i].key > length or found[i].key == self._room(&found[i]):
                 found[i].key = length
+            leavers += found[i].key < length
             found[i].key -= group.depth
+        if not leavers:
+            return self._end_path(Group(cell, start, group.stop, length), found, pivot)
         self._distribute(
             found + start, spare + start, group.stop - start, length - group.depth + 1, True
         )
-        while True:
-            depth = group.depth + spare[start].key
-            stop = run_end(spare, start, group.stop)
-            node = self.tree.add_node(cell, depth, pivot.position)
-            if depth == length:
-                break
-            self._branch(node, start, stop)
-            cell = self._cell(node, self.tree.corpus.text.data[pivot.position - depth] + 1)
-            start = stop
+        while start < group.start + leavers:
+            depth, stop = group.depth + spare[start].key, run_end(spare, start, group.stop)
+            node = self.tree.add_node(cell, depth, pivot)
+            self._branch(node, spare, start, stop)
+            cell, start = self._cell(node, self.tree.corpus.text.data[pivot - depth] + 1), stop
+        return self._end_path(Group(cell, start, group.stop, length), spare, pivot)
+
+    cdef int _end_path(self, Group group, const Occurrence* source, uint32_t pivot) except -1 nogil:
+        cdef uint32_t node = self.tree.add_node(group.cell, group.depth, pivot)
         cdef size_t queued = self.groups.size
-        self._branch(node, start, stop)
+        self._branch(node, source, group.start, group.stop)
         if self.groups.size == queued:
-            self._make_leaf(node, start, stop)
+            self._make_leaf(node, group.start, group.stop)
         return 0
 
     cdef inline uint32_t _room(self, const Occurrence* occurrence) noexcept nogil:
         """The length of the longest pattern that can end there."""
         return min(occurrence.position + 1 - occurrence.front, self.tree.options.max_length)
 
+    cdef inline uint32_t _symbol(self, const Occurrence* each, uint32_t depth) noexcept nogil:
+        if self._room(each) <= depth:
+            return END
+        return self.tree.corpus.text.data[each.position - depth] + 1
+
+    cdef inline Occurrence* _draw(self, Group group) noexcept nogil:
+        self.draws += 1
+        return self.found.data + group.start + home_slot(mix(self.draws), group.stop - group.start)
+
     cdef inline Occurrence _choose_pivot(self, Group group) noexcept nogil:
         """A random position, if possible one with tokens beyond those that the group shares."""
         cdef Occurrence* found = self.found.data + group.start
+        cdef Occurrence* pivot = self._draw(group)
         cdef size_t count = group.stop - group.start, i
-        self.draws += 1
-        cdef Occurrence* pivot = &found[home_slot(mix(self.draws), count)]
         for i in range(count):
             if self._room(pivot) > group.depth:
                 break
@@ -219,18 +235,18 @@ cdef class Grower(Storage):
                 high = middle
         return low
 
-    cdef int _branch(self, uint32_t node, uint32_t start, uint32_t stop) except -1 nogil:
-        """Split spare[start:stop] into the cells of a node, by the next token."""
-        cdef const uint32_t* text = self.tree.corpus.text.data
+    cdef int _branch(
+        self, uint32_t node, const Occurrence* source, uint32_t start, uint32_t stop
+    ) except -1 nogil:
+        """Split source[start:stop] into the cells of a node. `spare` is left with a copy."""
         cdef Occurrence* spare = self.spare.data
         cdef Occurrence* found = self.found.data
         cdef uint32_t depth = self.tree.nodes.data[node].depth, symbol, end, i
         for i in range(start, stop):
             if i + LOOKAHEAD < stop:
-                prefetch(text + spare[i + LOOKAHEAD].position - depth)
-            spare[i].key = END
-            if self._room(&spare[i]) > depth:
-                spare[i].key = text[spare[i].position - depth] + 1
+                prefetch(self.tree.corpus.text.data + source[i + LOOKAHEAD].position - depth)
+            symbol = self._symbol(&source[i], depth)
+            spare[i] = Occurrence(source[i].position, source[i].front, source[i].weight, symbol)
         self._distribute(
             spare + start, found + start, stop - start, self.tree.corpus.alphabet + 1, False
         )

@@ -10,7 +10,13 @@ from motifd.kernels.msp.words cimport hash_words, home_slot, next_slot
 
 import numpy as np
 
+from motifd.kernels.errors import MotifdError
 from motifd.kernels.msp.runs import RunChanges, Runs
+
+
+cdef enum:
+    MOST_TOKENS = 1 << 30  # long patterns overlap, so they can add up to the square of the input
+
 
 cdef object empty = np.empty, uint32 = np.dtype(np.uint32), int64 = np.dtype(np.int64)
 cdef object NO_RUNS = Runs(empty(0, uint32), empty(0, int64), empty(0, int64))
@@ -147,6 +153,11 @@ cdef object take_runs(PatternVector* patterns):
     patterns.size = 0
     for i in range(count):
         total += patterns.data[i].length
+    if total > MOST_TOKENS:
+        raise MotifdError(
+            f"the patterns have {total:,} tokens in all, and the limit is {MOST_TOKENS:,}: "
+            "set max_length, or raise min_support"
+        )
     runs = Runs(empty(total, uint32), empty(count, int64), empty(count, int64))
     cdef uint32_t* tokens = <uint32_t*>data_of(runs[0], 4)
     cdef int64_t* ends = <int64_t*>data_of(runs[1], 8)

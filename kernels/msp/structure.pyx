@@ -16,10 +16,10 @@ from motifd.kernels.msp.updating cimport Updater
 import numpy as np
 
 
-cdef enum:  # The cost of a rebuild, in the updater's steps.
+cdef enum:  # The cost of a rebuild, in the updater's steps. A record costs one.
     FIXED_COST = 4000
-    TOKEN_COST = 12
-    RECORD_COST = 1
+    TOKEN_COST = 10
+    NODE_COST = 20
 
 
 def mine(delta, min_support, *, occurrences, max_length, min_length=1):
@@ -58,7 +58,7 @@ cdef class PairStructure:
         corpus.apply(delta)
         self.updater = None  # and so it stays if memory runs out halfway
         with nogil:
-            done = updater.update(threshold, self.budget(tree))
+            done = updater.update(threshold, self.budget(tree, updater.counter))
             if not done:
                 self.reporter.withdraw_all(tree)
         if not done:
@@ -73,13 +73,16 @@ cdef class PairStructure:
         self.updater = updater
         return changes
 
-    cdef double budget(self, Tree tree) noexcept nogil:
+    cdef double budget(self, Tree tree, Counter counter) noexcept nogil:
         """The steps that an update may take before a rebuild is the better course."""
         cdef size_t stored = self.corpus.stored, records = window_records(self.corpus)
-        cdef size_t garbage = self.corpus.garbage + tree.garbage
-        if 2 * garbage > self.patience * (stored + records + FIXED_COST):
+        cdef size_t live = FIXED_COST + stored + records
+        cdef size_t entries = tree.nodes.size + tree.cells.size + counter.mark_count
+        if 2 * self.corpus.garbage > self.patience * live:
             return 0
-        return self.patience * (FIXED_COST + TOKEN_COST * stored + RECORD_COST * records)
+        if 3 * tree.garbage > self.patience * (live + entries):
+            return 0
+        return self.patience * (live + TOKEN_COST * stored + NODE_COST * tree.nodes.size)
 
     cdef Updater intact(self):
         if self.updater is None:

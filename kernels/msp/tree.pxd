@@ -28,7 +28,7 @@ cdef class Tree(Storage):
     cdef int64_t split_edge(self, uint32_t cell, uint32_t depth) except -1 nogil
     cdef int remove_node(self, uint32_t node) except -1 nogil
     cdef int add_leaf(self, uint32_t node) except -1 nogil
-    cdef int link_from(self, uint32_t leaf) except -1 nogil
+    cdef int link_leaves(self, size_t first) except -1 nogil
     cdef int link_to(self, uint32_t leaf) except -1 nogil
     cdef int gather(self, uint32_t cell, UInt32Vector* positions) except -1 nogil
 

@@ -21,7 +21,7 @@ from motifd.kernels.msp.words cimport hash_pair, home_slot, next_slot
 
 
 cdef enum:
-    LOOKAHEAD = 16  # how many cells ahead a slot is prefetched
+    LOOKAHEAD = 16  # how many items ahead memory is prefetched
 
 
 @cython.final
@@ -96,9 +96,9 @@ cdef class Tree(Storage):
         cdef uint32_t cell = self.nodes.data[node].first_cell
         while cell:
             self.cells.data[cell].tally.support = 0  # so that it is never grown
-            self.garbage += 2
+            self.garbage += 1
             cell = self.cells.data[cell].sibling
-        self.garbage += 3
+        self.garbage += 1
         above.head, above.tally = 0, Tally(0, 0)
         self.nodes.data[above.node].children -= 1
         return self._drop_leaf(node)
@@ -119,11 +119,19 @@ cdef class Tree(Storage):
                 note_change(self, state.link)
         return 0
 
-    cdef int link_from(self, uint32_t leaf) except -1 nogil:
-        """Link a new leaf, whose label is still in the window, to the leaf that it covers."""
-        cdef Node* state = &self.nodes.data[leaf]
-        if state.leaf and state.depth > 1:
-            self._link(leaf, node_of(self, state.label - 1))
+    cdef int link_leaves(self, size_t first) except -1 nogil:
+        """Link each new leaf, whose label is still in the window, to the leaf that it covers."""
+        cdef const uint32_t* leaves = self.leaves.data
+        cdef uint32_t shorter[LOOKAHEAD]
+        cdef size_t count, i
+        while first < self.leaves.size:
+            count = min(self.leaves.size - first, <size_t>LOOKAHEAD)
+            for i in range(count):  # a loop without branches, so that its cache misses overlap
+                shorter[i] = node_of(self, self.nodes.data[leaves[first + i]].label - 1)
+                prefetch(&self.nodes.data[shorter[i]])
+            for i in range(count):
+                self._link(leaves[first + i], shorter[i])
+            first += count
         return 0
 
     cdef int link_to(self, uint32_t leaf) except -1 nogil:

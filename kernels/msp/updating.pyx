@@ -59,10 +59,9 @@ cdef class Updater(Storage):
         first_folded = self.tree.leaves.size
         if not self._demote():
             return False
-        for i in range(first_new, self.tree.leaves.size):
-            self.tree.link_from(self.tree.leaves.data[i])
-            if i >= first_folded:  # a pattern that was not frequent before has no older cover
-                self.tree.link_to(self.tree.leaves.data[i])
+        self.tree.link_leaves(first_new)
+        for i in range(first_folded, self.tree.leaves.size):  # only these can have older covers
+            self.tree.link_to(self.tree.leaves.data[i])
         self.tree.index_cells()
         self.counter.tidy()
         return True
