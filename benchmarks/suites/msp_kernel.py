@@ -96,7 +96,7 @@ def log_lines(count: int, with_ids: bool = False) -> Feed:
     ends = np.cumsum(lengths)
     tokens = pool.tokens[np.repeat(pool.offsets[drawn + 1] - ends, lengths) + np.arange(ends[-1])]
     if with_ids:
-        tokens[ends - lengths // 2] = pool.tokens.max() + 1 + np.arange(count) % 200_000
+        tokens[ends - lengths // 2] = pool.tokens.max() + 1 + np.arange(count) % 1_100_000
     return Feed.of(tokens, lengths)
 
 
@@ -151,15 +151,12 @@ def documents() -> Iterator[Row]:
 def windows() -> Iterator[Row]:
     for name, feed, share, target in [
         ("masked log lines", log_lines(3_000_000), 100, 2e-6),
+        ("log lines that all differ", log_lines(2_000_000, with_ids=True), 100, None),
         ("keyed events", block_events(3_000_000), 2000, 4e-6),
     ]:
         small, large = (feed.seconds_a_record(size, size // share) for size in (10**5, 10**6))
-        yield Row(
-            f"{name}, window 100,000",
-            f"{small * 1e6:.2f} µs a record",
-            duration(target),
-            small <= target,
-        )
+        row = Row(f"{name}, window 100,000", f"{small * 1e6:.2f} µs a record")
+        yield row._replace(target=duration(target), met=small <= target) if target else row
         yield ratio_row(f"{name}, window 1,000,000 against 100,000", large / small, 1.5)
 
     window = 5 * BATCH
@@ -171,11 +168,15 @@ def growth() -> Iterator[Row]:
     def live(feed: Feed, min_support: int | None = None) -> float:
         return sum(seconds for seconds, _ in feed.slide(feed.size, min_support))
 
+    def in_one_update(feed: Feed) -> float:
+        return min(timed(feed.structure(), feed.delta(0, feed.size), 2) for _ in range(3))
+
     cases: dict[str, Callable[[int], float]] = {
         "heartbeats at 2, bulk": lambda n: heartbeats(n).mine_seconds(2),
         "heartbeats at 2, live": lambda n: live(heartbeats(n), 2),
         "heartbeats at 1%, live": lambda n: live(heartbeats(n)),
         "a huge duplicated document, bulk": lambda n: duplicated(n).mine_seconds(2),
+        "a huge duplicated document, live": lambda n: in_one_update(duplicated(n)),
         "one key with half the records, bulk": lambda n: block_events(n, True).mine_seconds(20),
         "one key with half the records, live": lambda n: live(block_events(n, True), n // 1500),
     }

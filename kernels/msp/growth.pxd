@@ -14,7 +14,7 @@ cdef class Grower(Storage):
     cdef Tree tree
     cdef Counter counter
     cdef Matcher matcher
-    cdef bint keep_cells  # without them the tree gives its patterns, but cannot be updated
+    cdef bint keep_cells  # if false, the tree gets nothing but the leaves of the maximal patterns
     cdef OccurrenceVector found
     cdef OccurrenceVector spare
     cdef GroupVector groups  # a stack of those still to be grown
@@ -28,6 +28,7 @@ cdef class Grower(Storage):
 
     cdef int _sort_by_token(self, UInt32Vector* ends) except -1 nogil
     cdef int64_t _cell(self, uint32_t node, uint32_t symbol) except -1 nogil
+    cdef int64_t _node(self, uint32_t cell, uint32_t depth, uint32_t label) except -1 nogil
     cdef bint _frequent(
         self, const Occurrence* found, size_t count, uint32_t length, uint32_t least_key
     ) noexcept nogil
@@ -41,10 +42,10 @@ cdef class Grower(Storage):
     cdef Occurrence _choose_pivot(self, Group group) noexcept nogil
     cdef int _match_pivot(self, Group group, Occurrence pivot) except -1 nogil
     cdef uint32_t _frequent_length(self, Group group) noexcept nogil
-    cdef int _branch(
-        self, uint32_t node, const Occurrence* source, uint32_t start, uint32_t stop
-    ) except -1 nogil
-    cdef int _make_leaf(self, uint32_t node, uint32_t start, uint32_t stop) except -1 nogil
+    cdef int _branch(self, uint32_t node, Group group, const Occurrence* source) except -1 nogil
     cdef int _distribute(
         self, const Occurrence* source, Occurrence* target, size_t count, size_t keys, bint ordered
     ) except -1 nogil
+    cdef uint32_t _follower(self, uint32_t position) noexcept nogil
+    cdef bint _all_covered(self, Group group) noexcept nogil
+    cdef int _keep_if_maximal(self, Group group, uint32_t label) except -1 nogil

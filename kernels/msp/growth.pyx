@@ -40,9 +40,9 @@ cdef class Grower(Storage):
     cdef int grow_all(self) except -1 nogil:
         """Fill an empty tree from a corpus that has no garbage."""
         cdef UInt32Vector ends = UInt32Vector(NULL, 0, 0)
-        cdef size_t start = 0, token, i
-        extend(&self.tree.cell_of, self.tree.corpus.text.size)
+        cdef size_t start = 0, token
         if self.keep_cells:
+            extend(&self.tree.cell_of, self.tree.corpus.text.size)
             extend(&self.tree.next_of, self.tree.corpus.text.size)
         try:
             self._sort_by_token(&ends)
@@ -56,8 +56,8 @@ cdef class Grower(Storage):
                 start = ends.data[token]
         finally:
             free(ends.data)
-        self.tree.link_leaves(0)
         if self.keep_cells:
+            self.tree.link_leaves(0)
             self.tree.index_cells()
         return 0
 
@@ -102,6 +102,9 @@ cdef class Grower(Storage):
     cdef inline int64_t _cell(self, uint32_t node, uint32_t symbol) except -1 nogil:
         return add_cell(self.tree, node, symbol) if self.keep_cells else 0
 
+    cdef inline int64_t _node(self, uint32_t cell, uint32_t depth, uint32_t label) except -1 nogil:
+        return self.tree.add_node(cell, depth, label) if self.keep_cells else 0
+
     cdef inline bint _frequent(
         self, const Occurrence* found, size_t count, uint32_t length, uint32_t least_key
     ) noexcept nogil:
@@ -124,6 +127,8 @@ cdef class Grower(Storage):
         return 0
 
     cdef int _grow_group(self, Group group) except -1 nogil:
+        if not self.keep_cells and self._all_covered(group):
+            return 0
         cdef Occurrence pivot = self._choose_pivot(group)
         cdef uint32_t symbol = self._symbol(&pivot, group.depth)
         cdef uint32_t other = self._symbol(self._draw(group), group.depth)
@@ -150,18 +155,23 @@ cdef class Grower(Storage):
         )
         while start < group.start + leavers:
             depth, stop = group.depth + spare[start].key, run_end(spare, start, group.stop)
-            node = self.tree.add_node(cell, depth, pivot)
-            self._branch(node, spare, start, stop)
+            node = self._node(cell, depth, pivot)
+            self._branch(node, Group(cell, start, stop, depth), spare)
             cell, start = self._cell(node, self.tree.corpus.text.data[pivot - depth] + 1), stop
         return self._end_path(Group(cell, start, group.stop, length), spare, pivot)
 
     cdef int _end_path(self, Group group, const Occurrence* source, uint32_t pivot) except -1 nogil:
-        cdef uint32_t node = self.tree.add_node(group.cell, group.depth, pivot)
+        cdef uint32_t node = self._node(group.cell, group.depth, pivot)
         cdef size_t queued = self.groups.size
-        self._branch(node, source, group.start, group.stop)
-        if self.groups.size == queued:
-            self._make_leaf(node, group.start, group.stop)
-        return 0
+        self._branch(node, group, source)
+        if self.groups.size > queued:
+            return 0
+        if not self.keep_cells:
+            return self._keep_if_maximal(group, pivot)
+        self.tree.add_leaf(node)
+        return self.counter.recount(
+            leaf_holder(node), self.spare.data + group.start, group.stop - group.start, group.depth
+        )
 
     cdef inline uint32_t _room(self, const Occurrence* occurrence) noexcept nogil:
         """The length of the longest pattern that can end there."""
@@ -235,13 +245,11 @@ cdef class Grower(Storage):
                 high = middle
         return low
 
-    cdef int _branch(
-        self, uint32_t node, const Occurrence* source, uint32_t start, uint32_t stop
-    ) except -1 nogil:
-        """Split source[start:stop] into the cells of a node. `spare` is left with a copy."""
+    cdef int _branch(self, uint32_t node, Group group, const Occurrence* source) except -1 nogil:
+        """Split a group into the cells of its node. `spare` is left with it in text order."""
         cdef Occurrence* spare = self.spare.data
         cdef Occurrence* found = self.found.data
-        cdef uint32_t depth = self.tree.nodes.data[node].depth, symbol, end, i
+        cdef uint32_t start = group.start, stop = group.stop, depth = group.depth, symbol, end, i
         for i in range(start, stop):
             if i + LOOKAHEAD < stop:
                 prefetch(self.tree.corpus.text.data + source[i + LOOKAHEAD].position - depth)
@@ -254,20 +262,6 @@ cdef class Grower(Storage):
             symbol, end = found[start].key, run_end(found, start, stop)
             self._place(Group(self._cell(node, symbol), start, end, depth + 1), symbol == END)
             start = end
-        return 0
-
-    cdef int _make_leaf(self, uint32_t node, uint32_t start, uint32_t stop) except -1 nogil:
-        cdef Occurrence* found = self.spare.data + start  # still in text order
-        cdef uint32_t depth = self.tree.nodes.data[node].depth, cell, i
-        self.tree.add_leaf(node)
-        if self.keep_cells:
-            return self.counter.recount(leaf_holder(node), found, stop - start, depth)
-        self.tree.nodes.data[node].tally.support = support_of(
-            found, stop - start, depth, self.counter.occurrences, 0, NEVER
-        )
-        cell = add_cell(self.tree, node, END)  # only so that links can find the leaf
-        for i in range(stop - start):
-            self.tree.cell_of.data[found[i].position] = cell
         return 0
 
     cdef int _distribute(
@@ -298,6 +292,47 @@ cdef class Grower(Storage):
         for i in range(distinct):
             sizes[seen[i]] = 0
         return 0
+
+    # Without cells there are no links, so the tokens on the right are looked at directly
+
+    cdef inline uint32_t _follower(self, uint32_t position) noexcept nogil:
+        cdef const uint32_t* owners = self.tree.corpus.owners.data
+        if position + 1 == self.tree.corpus.text.size or owners[position + 1] != owners[position]:
+            return END
+        return self.tree.corpus.text.data[position + 1] + 1
+
+    cdef inline bint _all_covered(self, Group group) noexcept nogil:
+        """Whether one token follows every position, so that no pattern here can be maximal."""
+        cdef uint32_t symbol, i
+        if self.counter.occurrences or self.tree.options.max_length != NEVER:
+            return False  # the longer pattern might overlap itself, or not exist
+        symbol = self._follower(self.found.data[group.start].position)
+        for i in range(group.start + 1, group.stop):
+            if self._follower(self.found.data[i].position) != symbol:
+                return False
+        return symbol != END
+
+    cdef int _keep_if_maximal(self, Group group, uint32_t label) except -1 nogil:
+        """Add the leaf whose positions are in `spare`, unless a following token is frequent."""
+        cdef Occurrence* spare = self.spare.data + group.start
+        cdef Occurrence* found = self.found.data + group.start
+        cdef uint32_t count = group.stop - group.start, start = 0, stop, node, i
+        cdef uint32_t support = support_of(
+            spare, count, group.depth, self.counter.occurrences, 0, NEVER
+        )
+        if group.depth < self.tree.options.max_length:
+            for i in range(count):
+                spare[i].key = self._follower(spare[i].position)
+                spare[i].position += 1
+            self._distribute(spare, found, count, self.tree.corpus.alphabet + 1, False)
+            while start < count:
+                stop = run_end(found, start, count)
+                if self._frequent(found + start, stop - start, group.depth + 1, END + 1):
+                    return 0
+                start = stop
+        node = self.tree.add_node(0, group.depth, label)
+        self.tree.nodes.data[node].tally.support = support
+        return self.tree.add_leaf(node)
 
 
 cdef inline uint32_t run_end(const Occurrence* found, uint32_t start, uint32_t stop) noexcept nogil:

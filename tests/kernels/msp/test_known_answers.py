@@ -1,4 +1,4 @@
-"""Real data gives the published answers, in one batch and record by record."""
+"""Real data gives the published answers, in one batch and in a hundred updates."""
 
 import csv
 import hashlib
@@ -41,6 +41,10 @@ def items(line):
 
 READERS = {
     "text/presidents.txt --min-support 2": lines(words),
+    "text/reuters21578.txt --min-support 1%": lines(words),
+    "text/reuters21578.txt --min-support 15": lines(words),
+    "text/reuters21578.txt --min-support 2": lines(words),
+    "text/smith_wealth_of_nations.txt --single --min-support 2": lines(words, "all"),
     "text/reuters21578.txt --min-support 15 --window 5000": lines(words),
     "text/esadeladesad.txt --single --tokens chars --min-support 2": lines(list, "all"),
     "text/jefferson_autobiography.txt --single --min-support 2": lines(words, "all"),
@@ -52,6 +56,9 @@ READERS = {
     "events/hadoop_normal.txt --single --tokens split --min-support 5": lines(str.split, "all"),
     "events/hadoop_normal.txt --single --tokens split --min-support 5 --max-length 20": lines(
         str.split, "all"
+    ),
+    "events/sepsis.csv --key case_id --symbols activity --min-support 5%": rows(
+        "case_id", "activity"
     ),
     "events/bms1.spmf --min-support 30": lines(items),
     "events/calls.csv --key user --symbols type,direction --min-support 20 --window 20000": rows(
@@ -79,15 +86,19 @@ def test_known_answer(data, arguments):
     keys, texts = zip(*READERS[arguments](data / arguments.split()[0]), strict=True)
     ids = {}
     records = [[ids.setdefault(token, len(ids)) for token in text] for text in texts]
-    min_support = number(arguments, "min-support")
     window = number(arguments, "window") or len(records)
     options = {
         "occurrences": "--single" in arguments or "occurrences" in arguments,
         "max_length": number(arguments, "max-length"),
     }
 
+    def min_support(stop):
+        given = number(arguments, "min-support")
+        sequences = stop if keys[0] is None else len(set(keys[:stop]))
+        return max(2, math.ceil(given * sequences / 100)) if "%" in arguments else given
+
     whole = delta_of(records[-window:], links_of(keys[-window:]))
-    assert digest(as_dict(mine(whole, min_support, **options)), list(ids)) == expected
+    assert digest(as_dict(mine(whole, min_support(len(records)), **options)), list(ids)) == expected
 
     structure = PairStructure(linked=keys[0] is not None, **options)
     structure.patience = math.inf
@@ -96,5 +107,5 @@ def test_known_answer(data, arguments):
         first = max(0, stop - window)
         open_links = [links[i] if i - links[i] >= first else 0 for i in range(start, stop)]
         delta = delta_of(records[start:stop], open_links, first - max(0, start - window))
-        replay(replayed, structure.update(delta, min_support))
+        replay(replayed, structure.update(delta, min_support(stop)))
     assert digest(replayed, list(ids)) == expected
