@@ -61,7 +61,7 @@ def _test(
 
 def _nodes(pattern: list[int], brackets: tuple[int, int]) -> _Nodes:
     nodes: _Nodes = []
-    opened = []
+    opened: list[int] = []
     for token in pattern:
         if token == brackets[1]:
             node = opened.pop()

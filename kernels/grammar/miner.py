@@ -184,9 +184,9 @@ class GrammarMiner:
 
     def _has_stale_tokens(self) -> bool:
         counts = self._workspace.vocabulary.counts
-        present = np.count_nonzero(counts)
+        present = int(np.count_nonzero(counts))
         room = min(2 * present + _SPARE, self._workspace.most_tokens)
-        return bool(len(counts) > max(room, present + len(self._workspace.bias.literals)))
+        return len(counts) > max(room, present + len(self._workspace.bias.literals))
 
     def _follow(self, left: Corpus, came: Corpus, changed_sets: int, min_support: int) -> bool:
         """Bring the tree and its counts up to date. False if they must be thrown away."""
