@@ -13,6 +13,7 @@ from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.cyk.trie import TooLarge
 from motifd.kernels.grammar.engine import Corpus, Engine, Runaway, Space, Watch
 from motifd.kernels.grammar.family import Choice, Family
+from motifd.kernels.grammar.fast import choose_engine
 from motifd.kernels.grammar.search import Cursor, Search
 from motifd.kernels.grammar.sets import membership
 from motifd.kernels.grammar.tree import Border, Tree
@@ -35,7 +36,7 @@ def general_engine(bias: Bias) -> EngineFactory:
 
 
 def best_engine(bias: Bias) -> EngineFactory:
-    return general_engine(bias)
+    return choose_engine(bias) or general_engine(bias)
 
 
 class Workspace:

@@ -8,10 +8,9 @@ from motifd.kernels.grammar.fast.runner cimport Machine, Runner
 from motifd.kernels.grammar.fast.table cimport ABSENT, find, number, release
 from motifd.kernels.memory cimport allocate, grow, push_uint32
 
-from motifd.kernels.grammar import limits
 from motifd.kernels.grammar.engine import Runaway
 
-cdef size_t MOST_GATES = limits.TABLE_CELLS // 8
+cdef size_t MOST_GATES = 1 << 25  # about 1 GB
 
 
 cdef class Cases:
