@@ -31,7 +31,7 @@ cdef class Corpus(Storage):
     cdef int apply(self, delta) except -1
     cdef Corpus compacted(self)
 
-    cdef int _check(self, size_t expired, Batch* batch, size_t tokens) except -1
+    cdef int _admit(self, size_t expired, Batch* batch, size_t tokens) except -1
     cdef Touch* _touch(self, uint32_t sequence) except NULL nogil
     cdef int _expire(self, size_t count) except -1 nogil
     cdef int _add_whole(self, Batch* batch) except -1 nogil

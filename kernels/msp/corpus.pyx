@@ -50,7 +50,7 @@ cdef class Corpus(Storage):
         batch.links = <uint32_t*>data_of(links, 4)
         batch.lengths = <uint32_t*>data_of(lengths, 4)
         batch.tokens = <uint32_t*>data_of(tokens, 4)
-        self._check(expired, &batch, len(tokens))
+        self._admit(expired, &batch, len(tokens))
         with nogil:
             self.touches.size = 0
             if self.linked:
@@ -63,7 +63,8 @@ cdef class Corpus(Storage):
                 self.sequences.data[self.touches.data[i].sequence].touch = 0
         return 0
 
-    cdef int _check(self, size_t expired, Batch* batch, size_t tokens) except -1:
+    cdef int _admit(self, size_t expired, Batch* batch, size_t tokens) except -1:
+        """Refuse a delta, or add its tokens to the totals."""
         cdef size_t held = window_records(self), declared = 0, i
         cdef uint32_t highest = 0
         if expired > held:
@@ -74,15 +75,15 @@ cdef class Corpus(Storage):
                 raise ValueError("a delta links to a record that is not open")
         if declared != tokens:
             raise ValueError(f"a delta has {tokens} tokens, but its lengths add up to {declared}")
-        for i in range(tokens):
-            highest = max(highest, batch.tokens[i])
-        if highest >= NEVER:
-            raise ValueError(f"{highest} is too high for a token id")
         if tokens and (self.stored + tokens > MOST_STORED or self.total + tokens >= NEVER):
             raise MotifdError(
                 f"a stream holds at most {MOST_STORED:,} tokens, or {NEVER - 1:,} with repeated "
                 "records: set a smaller window"
             )
+        for i in range(tokens):
+            highest = max(highest, batch.tokens[i])
+        if highest >= NEVER:
+            raise ValueError(f"{highest} is too high for a token id")
         self.alphabet = max(self.alphabet, <size_t>highest + 1)
         self.total += tokens
         return 0

@@ -36,6 +36,8 @@ cdef class Matcher:
             free(self.known)
             self.known, self.slots = known, 4 * self.corpus.text.size // BLOCK + 1
 
+        # The checkpoint above may know already, and then no distant text need be fetched.
+        at = max(min(at, self._skip(at - at % BLOCK + BLOCK, distance)), floor)
         start = at - at % BLOCK
         at = compare_down(text, distance, at, max(start, floor))
         while at > floor and at <= start and at % BLOCK == 0:

@@ -1,8 +1,7 @@
 """Frees, measures, saves and restores the vectors that a part of the structure declares."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_READ
-from cpython.memoryview cimport PyMemoryView_FromMemory
+from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -14,6 +13,18 @@ import numpy as np
 ctypedef struct AnyVector:
     void* data
     size_t size, capacity
+
+
+@cython.final
+cdef class View:
+    """A read-only buffer over a vector, which keeps the vector's owner alive."""
+
+    cdef Storage owner
+    cdef void* data
+    cdef size_t size
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        PyBuffer_FillInfo(buffer, self, self.data, self.size, True, flags)
 
 
 @cython.no_gc_clear
@@ -62,15 +73,15 @@ cdef class Storage:
 
     cdef dict save(self):
         cdef AnyVector* vector
+        cdef View view
         snapshot = {}
         for name, address in self.numbers:
             snapshot[name] = np.array([(<size_t*><size_t>address)[0]], np.int64)
         for name, address, item_size in self.vectors:
             vector = <AnyVector*><size_t>address
             if name:
-                view = b"" if not vector.size else PyMemoryView_FromMemory(
-                    <char*>vector.data, vector.size * item_size, PyBUF_READ
-                )
+                view = View()
+                view.owner, view.data, view.size = self, vector.data, vector.size * item_size
                 snapshot[name] = np.frombuffer(view, np.uint32)
         return snapshot
 

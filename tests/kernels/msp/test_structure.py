@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from motifd.kernels.arrays import Delta
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.msp import PairStructure, mine
 from tests.kernels.msp.support import as_dict, delta_of, links_of, replay
@@ -42,6 +43,13 @@ def test_a_capped_heartbeat_changes_phase_as_its_front_leaves():
     assert as_dict(changes.updated) == {(0, 1) * 128: 99, (1, 0) * 128: 100}
 
 
+def test_too_many_tokens_are_refused():
+    size = 2**29 + 1
+    delta = Delta(0, np.zeros(1, np.uint32), np.array([size], np.uint32), np.zeros(size, np.uint32))
+    with pytest.raises(MotifdError, match="set a smaller window"):
+        documents().update(delta, 2)
+
+
 def test_patterns_that_add_up_to_billions_of_tokens_are_refused():
     rotations = np.random.default_rng(0).integers(50, size=40_000).tolist()
     with pytest.raises(MotifdError, match="set max_length"):
@@ -75,6 +83,14 @@ def test_top_patterns_include_ties(top, tokens):
     structure = documents()
     structure.update(delta_of([[t] for t, n in enumerate([1, 2, 3, 3, 5]) for _ in range(n)]), 1)
     assert sorted(structure.patterns(top).tokens) == tokens
+
+
+def test_a_snapshot_outlives_its_structure():
+    structure = documents()
+    structure.update(delta_of([range(50_000), range(1, 50_001)]), 2)
+    snapshot = structure.save()
+    del structure
+    assert as_dict(PairStructure.restore(snapshot).patterns()) == {tuple(range(1, 50_000)): 2}
 
 
 def test_nothing_in_nothing_out():
