@@ -108,7 +108,8 @@ class Family:
         """The whole grammar, less what is out of reach."""
         grammar = self.grammar(choices)
         reached = {name for name, _ in self._reach(grammar, members)} - self.bias.repeats.keys()
-        return [str(production) for production in grammar.productions if production.head in reached]
+        kept = (each for each in grammar.productions if each.head in reached)
+        return [str(production) for production in kept if _exists(production, members)]
 
     def has_unreachable(self, choices: Sequence[Choice], members: Members) -> bool:
         """Whether the grammar that the choices make has no use for the site of one of them."""
@@ -192,8 +193,7 @@ class Family:
                 continue
             reached.add(item)
             for production in self.bias.rules[name] if as_written else grammar.rules(name):
-                size = math.prod(len(members[values]) for _, values in production.variables)
-                if size > len(production.excluded):
+                if _exists(production, members):
                     marks = ("@", "^") if as_written else ("@",)
                     waiting += [(each.name, each.mark in marks) for each in production.nonterminals]
                     waiting += [(guard, False) for guard in _guards(production.body)]
@@ -230,6 +230,12 @@ def assignments(production: Production, members: Members) -> Iterator[tuple[str,
 def tokens_of(production: Production, values: tuple[str, ...]) -> list[str]:
     body = instance(production, values).body
     return [symbol.text for symbol in flatten(body) if isinstance(symbol, Token)]
+
+
+def _exists(production: Production, members: Members) -> bool:
+    """Whether any value of its variables is left."""
+    size = math.prod(len(members[values]) for _, values in production.variables)
+    return size > len(production.excluded)
 
 
 def _unmarked(production: Production) -> Production:

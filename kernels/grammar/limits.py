@@ -21,4 +21,4 @@ SUBSTRINGS = 1 << 27
 TRIE_NODES = 1 << 24
 TABLE_COLUMNS = 8_192  # reading a cell can recurse through all of them
 TABLE_BYTES = 1 << 30
-PARSE_STEPS = 20_000_000_000
+PARSE_STEPS = 10_000_000_000

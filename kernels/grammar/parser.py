@@ -231,7 +231,8 @@ class _Reader:
             least, most = {"*": (0, None), "+": (1, None), "?": (0, 1)}[bounds]
         else:
             first, last = bounds.children[0], bounds.children[-1]
-            least, most = self.number(first) or 0, None if last is None else self.number(last)
+            least, most = self.number(first) or 0, self.number(last)
+            most = None if bounds.data == "at_least" else most
             self.check(most is None or least <= most, first, "the bounds are reversed; swap them")
         repetition = self.repetition(self.symbol(word, variables), least, most)
         self.check_size(word)

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal, TypeAlias, TypeVar
 
@@ -143,10 +143,19 @@ class Results:
     def _texts(self, nodes: Int64s) -> list[str]:
         describe = functools.cache(self.workspace.wording.describe)
 
+        def in_order(choices: tuple[Choice, ...]) -> Iterator[str]:
+            # Deletions at a site were made by token number, which differs from miner to miner.
+            for _, alike in itertools.groupby(choices, key=lambda choice: choice.site):
+                yield from (describe(each.production, each.values) for each in sorted(alike))
+
         def extended(text: str, choice: Choice) -> str:
             part = describe(choice.production, choice.values)
             return f"{text}, {part}" if text else part
 
+        if any(
+            each.kind == "delete" and each.variables for each in self.workspace.bias.productions
+        ):
+            return [", ".join(in_order(choices)) for choices in self._choices(nodes)]
         return self._fold(nodes, "", extended)
 
     def _lines(self, nodes: Int64s) -> list[list[str]]:

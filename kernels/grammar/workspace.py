@@ -156,11 +156,12 @@ class Workspace:
             deletable = self.wording.deletable(self.members)
             deletions = [choice for choice, tokens in deletable if not kept.issuperset(tokens)]
             return sorted(deletions, key=lambda choice: (choice.site, self.packed(choice)))
-        if self.bias.sorted:
-            pattern = sorted(set(pattern))
         masks = dict(zip(pattern, membership(self.bias, pattern).tolist(), strict=True))
         bits = self.bias.set_bits
-        return self.wording.read(pattern, lambda name, token: bool(masks[token] & bits[name]))
+        read = functools.partial(
+            self.wording.read, holds=lambda name, token: bool(masks[token] & bits[name])
+        )
+        return (self.bias.sorted and read(sorted(set(pattern)))) or read(pattern)
 
     @cached_property
     def _factory(self) -> EngineFactory:

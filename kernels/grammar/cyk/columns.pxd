@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from motifd.kernels.grammar.cyk.trie cimport Trie
 from motifd.kernels.grammar.engine cimport Path
 from motifd.kernels.memory cimport UInt32Vector
 
@@ -15,6 +16,7 @@ ctypedef struct BlockCode:
 
 ctypedef struct ColumnCode:
     int32_t first_alternative, alternatives
+    int32_t least, most     # tokens that it can match
     int32_t site            # a selection there replaces this column
 
 ctypedef struct Alternative:
@@ -42,7 +44,9 @@ ctypedef struct Cell:
 
 ctypedef struct Column:
     Frame frame
-    Cell* cells             # by node; they stay allocated, for the next column, when this goes
+    uint32_t first, stop    # the nodes whose length it can match
+    Cell* cells             # for those. They stay allocated, for the next column, when this goes
+    size_t capacity
     uint32_t version        # the last refinement that changed it; they count up
     uint32_t born           # the one that made it. Older cells belong to another column
     uint8_t state           # while planning
@@ -59,7 +63,8 @@ cdef class Columns:
     cdef const ColumnCode* codes
     cdef const Alternative* alternatives
     cdef const Move* moves
-    cdef size_t height      # cells in a column
+    cdef Trie trie
+    cdef size_t cells       # allocated in all
     cdef Column* items      # 0 is the start symbol
     cdef size_t count, allocated, capacity
     cdef Change* changes
@@ -74,12 +79,21 @@ cdef class Columns:
 
     cdef int select(self, Path path) except -1 nogil
     cdef int add_block(self, size_t block, Frame frame) except -1 nogil
+    cdef int make_room(self, Column* column) except -1 nogil
     cdef int change(self, uint32_t column) except -1 nogil
     cdef int spread_from(self, uint32_t column) except -1 nogil
     cdef bint find_cycles(self, bint at_one_node) noexcept nogil
     cdef bint search_from(self, uint32_t column, bint at_one_node) noexcept nogil
     cdef int32_t read_by(self, const Frame* frame, const Alternative* alternative,
                          int32_t step) noexcept nogil
+
+
+cdef inline Cell* cell_at(const Column* column, uint32_t node) noexcept nogil:
+    return &column.cells[node - column.first]
+
+
+cdef inline bint has_cell(const Column* column, uint32_t node) noexcept nogil:
+    return column.first <= node < column.stop
 
 
 cdef inline uint32_t target(const Frame* frame, const Move* move) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from libc.stdlib cimport free
 
+from motifd.kernels.grammar.cyk.trie cimport first_of_length
 from motifd.kernels.grammar.engine cimport Step
 from motifd.kernels.memory cimport allocate_zeroed, data_of, grow, push_uint32
 
@@ -16,13 +17,13 @@ cdef size_t MOST_COLUMNS = limits.TABLE_COLUMNS
 
 
 cdef class Columns:
-    def __init__(self, program, size_t height):
+    def __init__(self, program, Trie trie):
         self.program = program
         self.blocks = <const BlockCode*>data_of(program.blocks, 4)
         self.codes = <const ColumnCode*>data_of(program.columns, 4)
         self.alternatives = <const Alternative*>data_of(program.alternatives, 4)
         self.moves = <const Move*>data_of(program.steps, 4)
-        self.height = height
+        self.trie = trie
 
     def __dealloc__(self):
         cdef size_t column
@@ -90,25 +91,37 @@ cdef class Columns:
         return 0
 
     cdef int add_block(self, size_t block, Frame frame) except -1 nogil:
-        cdef size_t size, needed = self.count + self.blocks[block].columns
+        cdef size_t needed = self.count + self.blocks[block].columns
         cdef Column* column
-        size = needed * self.height * sizeof(Cell)
-        if needed > MOST_COLUMNS or size > MOST_BYTES:
+        if needed > MOST_COLUMNS:
             with gil:
-                raise TooLarge(
-                    f"{MOST_BYTES >> 20:,} MB" if size > MOST_BYTES else f"{MOST_COLUMNS:,} columns"
-                )
+                raise TooLarge(f"{MOST_COLUMNS:,} columns")
         self.items = <Column*>grow(self.items, &self.capacity, needed, sizeof(Column))
-        while self.allocated < needed:
-            self.items[self.allocated].cells = <Cell*>allocate_zeroed(self.height, sizeof(Cell))
-            self.allocated += 1
         frame.code = &self.codes[self.blocks[block].first_column]
         while self.count < needed:
             column = &self.items[self.count]
+            if self.count == self.allocated:
+                column.cells, column.capacity = NULL, 0
+                self.allocated += 1
             column.frame = frame
             column.version = column.born = self.latest
+            self.make_room(column)
             frame.code += 1
             self.count += 1
+        return 0
+
+    cdef int make_room(self, Column* column) except -1 nogil:
+        column.first = first_of_length(self.trie, column.frame.code.least)
+        column.stop = first_of_length(self.trie, column.frame.code.most + 1)
+        cdef size_t size = column.stop - column.first
+        if size > column.capacity:
+            self.cells += size - column.capacity
+            if self.cells * sizeof(Cell) > MOST_BYTES:
+                with gil:
+                    raise TooLarge(f"{MOST_BYTES >> 20:,} MB")
+            free(column.cells)
+            column.cells = NULL
+            column.cells, column.capacity = <Cell*>allocate_zeroed(size, sizeof(Cell)), size
         return 0
 
     cdef int change(self, uint32_t column) except -1 nogil:

@@ -81,7 +81,9 @@ class Program:
             blocks.append([len(columns), len(block.columns)])
             sites = {column: site for site, column in block.sites.items()}
             for index, column in enumerate(block.columns):
-                columns.append([len(alternatives), len(column), sites.get(index, NONE)])
+                shortest, longest = zip(*(_lengths(each.steps) for each in column), strict=True)
+                site = sites.get(index, NONE)
+                columns.append([len(alternatives), len(column), min(shortest), max(longest), site])
                 for each in column:
                     least, most = _lengths(each.steps)
                     stake = each.stake or Stake(NONE, NONE)

@@ -4,7 +4,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from motifd.kernels.grammar.cyk.columns cimport (
-    BIND, CHOSEN, LOCAL, SAME, TOKEN, Cell, Column, target
+    BIND, CHOSEN, LOCAL, SAME, TOKEN, Cell, Column, cell_at, has_cell, target
 )
 from motifd.kernels.grammar.cyk.forbid cimport FREE, NO_PARSE, USED, Stored, both, either
 from motifd.kernels.grammar.cyk.trie cimport row_at
@@ -21,7 +21,7 @@ cdef size_t STEPS_BETWEEN_CHECKS = 1 << 18
 
 cdef class Table:
     def __init__(self, program, Corpus corpus, Trie trie, Watch watch):
-        self.columns = Columns(program, trie.size)
+        self.columns = Columns(program, trie)
         self.forbids = program.forbid_sets
         self.corpus = corpus
         self.trie = trie
@@ -66,15 +66,18 @@ cdef class Table:
         cdef size_t at
         cdef bint changed = True
         for at in range(self.columns.to_fill.size):
-            self.write(self.columns.to_fill.data[at], node, NO_PARSE)
+            column = self.columns.to_fill.data[at]
+            if has_cell(&self.columns.items[column], node):
+                self.write(column, node, NO_PARSE)
         while changed:
             changed = False
             for at in reversed(range(self.columns.to_fill.size)):
                 column = self.columns.to_fill.data[at]
-                forbidden = self.parse(column, node)
-                cell = &self.columns.items[column].cells[node]
-                changed |= cell.forbidden != forbidden
-                cell.forbidden = forbidden
+                if has_cell(&self.columns.items[column], node):
+                    forbidden = self.parse(column, node)
+                    cell = cell_at(&self.columns.items[column], node)
+                    changed |= cell.forbidden != forbidden
+                    cell.forbidden = forbidden
         return 0
 
     cdef void retract(self, size_t depth) noexcept nogil:
@@ -83,20 +86,22 @@ cdef class Table:
         while self.log_size > self.levels[depth].log:
             self.log_size -= 1
             old = &self.log[self.log_size]
-            cell = &self.columns.items[old.column].cells[old.node]
+            cell = cell_at(&self.columns.items[old.column], old.node)
             cell.forbidden, cell.version = old.forbidden, old.version
         self.columns.retract()
         self.sets.forget_since(self.levels[depth].sets)
 
     cdef int64_t read(self, uint32_t column, uint32_t node) except -1 nogil:
         cdef const Column* item = &self.columns.items[column]
+        if not has_cell(item, node):
+            return NO_PARSE
         if not is_known(item, node):
             self.write(column, node, self.parse(column, node))
-        return item.cells[node].forbidden
+        return cell_at(item, node).forbidden
 
     cdef inline int write(self, uint32_t column, uint32_t node, uint32_t forbidden) except -1 nogil:
         cdef const Column* item = &self.columns.items[column]
-        cdef Cell* cell = &item.cells[node]
+        cdef Cell* cell = cell_at(item, node)
         cdef Overwrite* old
         if item.born != self.columns.refinements.data[self.path.depth]:
             self.log = <Overwrite*>grow(
@@ -159,7 +164,7 @@ cdef class Table:
                 frame, move + 1, tokens[start + length], self.corpus.masks, bound
             ):
                 continue
-            if is_known(item, row[length]) and not item.cells[row[length]].forbidden:
+            if is_known(item, row[length]) and not cell_at(item, row[length]).forbidden:
                 continue
             head = self.read(column, row[length])
             rest = head and self.match(frame, alternative, move + 1, start + length, stop, bound)
@@ -212,7 +217,7 @@ cdef class Table:
 
 cdef inline bint is_known(const Column* column, uint32_t node) noexcept nogil:
     """A refinement never parses more, so no parse is still no parse."""
-    cdef const Cell* cell = &column.cells[node]
+    cdef const Cell* cell = cell_at(column, node)
     return cell.version == column.version or not cell.forbidden and cell.version >= column.born
 
 

@@ -1,9 +1,10 @@
 """Builds the trie. See trie.pxd."""
 
+from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 
 from motifd.kernels.grammar.maps cimport pair, set_default
-from motifd.kernels.memory cimport allocate, push_uint32
+from motifd.kernels.memory cimport allocate, allocate_zeroed, push_bytes, push_uint32
 
 from motifd.kernels.grammar import limits
 
@@ -17,27 +18,28 @@ class TooLarge(Exception):
 cdef class Trie:
     def __init__(self, Corpus corpus, size_t span, Watch watch, bint share):
         """Without `share`, each occurrence is a node of its own, as in plain CYK."""
-        cdef size_t position, work = 0
         self.lay_out(corpus, span)
-        push_uint32(&self.starts, 0)
-        push_uint32(&self.lengths, 0)
         with nogil:
-            for position in reversed(range(corpus.size)):  # so that suffixes come first
-                self.insert(corpus.tokens, position, share)
-                work += longest_at(self, position)
-                if work > 1 << 18:
-                    work = 0
+            push_uint32(&self.firsts, 0)
+            self.add_node(0, 0)
+            self.repeated.data[0] = True
+            push_uint32(&self.firsts, 1)
+            while self.growing.size:
+                self.add_length(corpus.tokens, self.firsts.size - 1, share)
+                push_uint32(&self.firsts, self.starts.size)
+                if self.growing.size > 1024 or self.firsts.size % 64 == 0:
                     watch.check()
         self.size = self.starts.size
-        free(self.edges.slots)
-        self.edges.slots = NULL
 
     def __dealloc__(self):
         free(self.starts.data)
         free(self.lengths.data)
         free(self.rows)
         free(self.nodes)
+        free(self.firsts.data)
         free(self.edges.slots)
+        free(self.repeated.data)
+        free(self.growing.data)
 
     cdef int lay_out(self, Corpus corpus, size_t span) except -1:
         cdef size_t sequence, position, stop, total = 0
@@ -46,30 +48,43 @@ cdef class Trie:
             stop = corpus.starts[sequence + 1]
             for position in range(<size_t>corpus.starts[sequence], stop):
                 self.rows[position] = total
+                push_uint32(&self.growing, position)
                 total += 1 + min(span, stop - position)
         if total > limits.SUBSTRINGS:
             raise TooLarge(f"{limits.SUBSTRINGS:,} substrings")
         self.rows[corpus.size] = total
-        self.nodes = <uint32_t*>allocate(total + 1, 4)
-        self.nodes[total] = 0
+        self.nodes = <uint32_t*>allocate_zeroed(total + 1, 4)
         return 0
 
-    cdef int insert(self, const uint32_t* tokens, size_t position, bint share) except -1 nogil:
-        cdef uint32_t* row = self.nodes + self.rows[position]
-        cdef uint32_t node
-        cdef size_t length
-        if self.starts.size > MOST_NODES:
-            with gil:
-                raise TooLarge(f"{MOST_NODES:,} distinct substrings")
-        row[0] = 0
-        for length in range(1, longest_at(self, position) + 1):
+    cdef int add_length(self, const uint32_t* tokens, size_t length, bint share) except -1 nogil:
+        cdef uint32_t* row
+        cdef uint32_t position, node
+        cdef size_t index, kept = 0
+        for index in range(self.growing.size):
+            position = self.growing.data[index]
+            row = self.nodes + self.rows[position]
             node = self.starts.size
-            if share:
+            if share and self.repeated.data[row[length - 1]]:  # or it has just this one child
                 node = set_default(
                     &self.edges, pair(row[length - 1], tokens[position + length - 1]), node
                 )
             if node == self.starts.size:
-                push_uint32(&self.starts, position)
-                push_uint32(&self.lengths, length)
+                self.add_node(position, length)
+            else:
+                self.repeated.data[node] = True
             row[length] = node
+            self.growing.data[kept] = position
+            kept += length < longest_at(self, position)
+        self.growing.size = kept
+        free(self.edges.slots)
+        self.edges.slots, self.edges.size, self.edges.capacity = NULL, 0, 0
         return 0
+
+    cdef inline int add_node(self, size_t start, size_t length) except -1 nogil:
+        cdef uint8_t repeated = False
+        if self.starts.size == MOST_NODES:
+            with gil:
+                raise TooLarge(f"{MOST_NODES:,} distinct substrings")
+        push_uint32(&self.starts, start)
+        push_uint32(&self.lengths, length)
+        return push_bytes(&self.repeated, &repeated, 1)
