@@ -62,6 +62,11 @@ cdef inline uint32_t value_of(
     return (values >> (64 // variables * variable)) & ((1ULL << (64 // variables)) - 1)
 
 
+cdef inline uint32_t word_of(int64_t word, uint64_t values, uint32_t variables) noexcept nogil:
+    """The token that one of `Space.words` stands for."""
+    return word if word >= 0 else value_of(values, -1 - word, variables)
+
+
 cdef inline int compare_choices(const void* left, const void* right) noexcept nogil:
     """By site, production and values. It fits `qsort`, and so also sorts Options."""
     cdef const Choice* a = <const Choice*>left
@@ -141,6 +146,9 @@ cdef class Engine:
     open; then, if it wants any children, `prepare` once and `enter` and `leave` for each, in
     order. It may enter a child that nothing in the corpus supports. After an error, the engine
     is not used again.
+
+    An engine with a method `fork()`, which returns a fresh engine on the same corpus, is run on
+    several threads. The search may then skip children that it has prepared.
     """
     cdef Corpus corpus
     cdef Watch watch

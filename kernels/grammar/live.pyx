@@ -8,14 +8,17 @@ mined over the whole window.
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
-from motifd.kernels.grammar.engine cimport NO_SITE, Engine, Option
+from motifd.kernels.grammar.engine cimport NO_SITE, Engine, Option, Shape, word_of
 from motifd.kernels.grammar.search cimport Search
 from motifd.kernels.grammar.tree cimport Count, Node
 from motifd.kernels.memory cimport allocate_zeroed, grow
 
+import numpy
+
 
 ctypedef struct Turn:  # a step on the way to an unknown branch
     Option option
+    uint32_t node      # where it is taken
     uint32_t child     # 0 if this is the branch
     uint32_t next      # the index, plus 1, of another turn at the same node
 
@@ -52,11 +55,35 @@ cdef class Update(Search):
                     self.note_branch(count)
 
     @property
-    def has_branches(self):
-        return self.turn_count > 0
+    def turns_to_branches(self):
+        return self.turn_count
+
+    def branches(self):
+        """The tokens that each unknown branch has chosen, in the order chosen, and their ends."""
+        cdef const Node* node
+        cdef const Turn* turn
+        cdef size_t at
+        tokens, ends = [], []
+        for at in range(self.turn_count):
+            turn = &self.turns[at]
+            if turn.child:
+                continue
+            words = self.words(turn.option.choice.production, turn.option.choice.values)
+            node = &self.tree.nodes[turn.node]
+            while node != self.tree.nodes:
+                words[:0] = self.words(node.production, node.values)
+                node = &self.tree.nodes[node.parent]
+            tokens += words
+            ends.append(len(tokens))
+        return numpy.array(tokens, "uint32"), numpy.array(ends, "int64")
+
+    cdef list words(self, uint32_t production, uint64_t values):
+        cdef const Shape* shape = &self.path.space.shapes[production]
+        cdef const int64_t* words = self.path.space.words + shape.first_word
+        return [word_of(words[at], values, shape.variables) for at in range(shape.words)]
 
     def explore(self, Engine engine):
-        """Mine the unknown branches. The engine's corpus is the whole window."""
+        """Mine the unknown branches. The engine's corpus has all that may support them."""
         self.start(engine)
         self.sign = 0
         with nogil:
@@ -74,8 +101,10 @@ cdef class Update(Search):
         cdef size_t index
         cdef Option option
         cdef Count* count
+        cdef size_t first = self.nodes.size
         self.restrictions.collect(self.engine, 1, self.waiting)
-        for index in range(self.nodes.size, self.waiting.size):
+        self.border.expect(node, self.waiting.options + first, self.waiting.size - first)
+        for index in range(first, self.waiting.size):
             option = self.waiting.options[index]
             count = self.border.at(node, &option.choice)
             count.support += self.sign * option.support
@@ -122,7 +151,7 @@ cdef class Update(Search):
         turn.option.choice.site = site
         turn.option.choice.production = production
         turn.option.support = support
-        turn.child = child
+        turn.node, turn.child = node, child
         turn.next = self.ways[node]
         self.turn_count += 1
         self.ways[node] = self.turn_count

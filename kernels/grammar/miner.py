@@ -11,6 +11,7 @@ import numpy as np
 from motifd.kernels.arrays import Delta, Int64s, Snapshot, UInt64s
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar.bias import Bias
+from motifd.kernels.grammar.crew import usable_cores
 from motifd.kernels.grammar.engine import Corpus, Watch
 from motifd.kernels.grammar.family import Family
 from motifd.kernels.grammar.live import Update
@@ -202,8 +203,8 @@ class GrammarMiner:
                 return False
             if min_support < self._min_support:
                 update.scan_border()
-            if update.has_branches:
-                update.explore(workspace.engine(workspace.whole()[0]))
+            if update.turns_to_branches:
+                update.explore(workspace.engine(workspace.around(update)))
         except (BorderFull, TooManyValues):
             return False
         self._enumerated |= update.enumerated
@@ -230,7 +231,7 @@ class GrammarMiner:
         self._tree = Tree()
         search = self._workspace.search(Search, self._tree, border, min_support)
         if corpus.count:
-            search.mine(self._workspace.engine(corpus))
+            search.mine(self._workspace.engine(corpus), usable_cores())
         self._border = border
         follows_tokens = self._written.to_ground or self._written.is_fragile
         self._enumerated = _EVERY_SET if follows_tokens else search.enumerated

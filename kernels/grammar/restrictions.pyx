@@ -15,6 +15,13 @@ class TooManyValues(Runaway):
     """Every combination of a production's variables would have to be listed."""
 
 
+def too_many_values(bias, production):
+    return TooManyValues(
+        f"bias {bias.name}: `{bias.productions[production]}` stands for more than "
+        f"{limits.RESULTS:,} choices; use fewer variables or smaller sets"
+    )
+
+
 cdef class Restrictions:
     def __init__(self, Path path, masks):
         self.path = path
@@ -71,11 +78,7 @@ cdef class Restrictions:
             combinations *= ranges[variable].size
         if combinations > MOST_VALUES:
             with gil:
-                bias = self.path.space.bias
-                raise TooManyValues(
-                    f"bias {bias.name}: `{bias.productions[production]}` stands for more than "
-                    f"{limits.RESULTS:,} choices; use fewer variables or smaller sets"
-                )
+                raise too_many_values(self.path.space.bias, production)
         choice.site, choice.production = site, production
         for combination in range(<size_t>combinations):
             choice.values, rest = 0, combination

@@ -70,7 +70,12 @@ class Results:
         return self._lines(self.nodes[rows])
 
     def since(self, old: "Results") -> Changes:
-        were = positions_in(old.ids, self.ids)
+        if old.tree is self.tree:  # nodes keep their numbers, so nothing need be hashed
+            rows = np.full(len(self.tree), -1)
+            rows[old.nodes] = np.arange(len(old))
+            were = rows[self.nodes]
+        else:
+            were = positions_in(old.ids, self.ids)
         kept = np.flatnonzero(were >= 0)
         moved = self.supports[kept] != old.supports[were[kept]]
         if self.workspace.bias.shows_remaining and len(kept):

@@ -2,10 +2,17 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
+from motifd.kernels.grammar.crew cimport Crew
 from motifd.kernels.grammar.engine cimport Choice, Engine, Option, Path, Tally, Watch
 from motifd.kernels.grammar.restrictions cimport Restrictions
 from motifd.kernels.grammar.tree cimport Border, Tree
 from motifd.kernels.memory cimport UInt32Vector
+
+
+ctypedef struct Visit:        # a grammar on the path, whose children are being entered
+    size_t next               # those still to enter are waiting.options[next:last]
+    size_t last
+    uint32_t node
 
 
 cdef class Search:
@@ -24,6 +31,15 @@ cdef class Search:
     # The children waiting at each grammar on the path, end to end, and for each its node or 0.
     cdef Tally waiting
     cdef UInt32Vector nodes
+    cdef Visit* visits        # by depth
+
+    cdef Crew crew            # None if it works alone
+    cdef object twin          # makes a search like this one, for a tree of its own
+    cdef size_t top           # the depth at which its own part starts
+    cdef size_t reported      # how many of its grammars the crew knows of
+    cdef double started       # seconds, as are the next two
+    cdef double pause         # between hand-overs; 0 until it is known
+    cdef double shared        # when it last handed over
 
     cdef int start(self, Engine engine) except -1
     cdef int grow(self, uint32_t node) except -1 nogil
@@ -34,4 +50,7 @@ cdef class Search:
     cdef uint32_t record(self, uint32_t parent, int64_t support) except 0 nogil
     cdef bint opens(self, const Choice* choice) noexcept nogil
     cdef int is_in_reach(self, const Choice* choice) except -1
+    cdef int heed_crew(self) except -1 nogil
+    cdef bint is_worth_sharing(self) noexcept nogil
+    cdef int share(self, size_t depth) except -1
     cdef int count_work(self, size_t amount) except -1 nogil

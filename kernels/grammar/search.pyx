@@ -2,19 +2,26 @@
 
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from motifd.kernels.grammar.engine cimport NO_SITE, Shape, Site, Space, Step
-from motifd.kernels.memory cimport data_of, push_uint32
+from motifd.kernels.memory cimport allocate, data_of, push_uint32
+
+import functools
 
 import numpy
 
 from motifd.kernels.grammar import limits
-from motifd.kernels.grammar.engine import Runaway
+from motifd.kernels.grammar.engine import Cancelled, Runaway
 from motifd.kernels.grammar.tree import too_many_results
 
 # Every subset of a frequent grammar's deletions is frequent too.
 cdef uint32_t MOST_DELETIONS = limits.RESULTS.bit_length() - 1
 cdef size_t WORK_BETWEEN_CHECKS = 1 << 14
+cdef size_t MOST_RESULTS = limits.RESULTS
+cdef uint32_t HANDED_OVER = 0xFFFFFFFF  # in `nodes`: another thread enters this child
+cdef double SHORTEST_PAUSE = 0.003
+cdef double SECONDS_TO_GRAFT = 2e-7  # a grammar, with some margin
 
 
 cdef class Search:
@@ -33,26 +40,54 @@ cdef class Search:
         self.watch = watch
         self.templates = templates
         self.unreachable = unreachable
+        self.visits = <Visit*>allocate(limits.CHOICES + 1, sizeof(Visit))
+        self.twin = functools.partial(
+            Search, space, border=None, hashes=hashes, masks=masks, min_support=min_support,
+            watch=watch, templates=templates, unreachable=unreachable
+        )
 
     def __dealloc__(self):
         free(self.nodes.data)
+        free(self.visits)
 
     @property
     def enumerated(self):
         return self.restrictions.enumerated
 
-    def mine(self, Engine engine):
-        """Fill an empty tree."""
+    def mine(self, Engine engine, int threads=1):
+        """Fill an empty tree. Threads need an engine that can `fork`, and no border."""
         self.start(engine)
-        if self.path.steps[0].open != NO_SITE:
-            with nogil:
-                self.grow(0)
+        if self.path.steps[0].open == NO_SITE:
+            return
+        if threads > 1 and self.border is None and hasattr(engine, "fork"):
+            self.crew = Crew(threads)
+            self.crew.lead(self.grow_all, self.tree)
+        else:
+            self.grow_all()
+
+    def grow_all(self):
+        with nogil:
+            self.grow(0)
+
+    def take_over(self):
+        """Go down the first `top` waiting options, and grow the others from there."""
+        cdef size_t depth, last = self.waiting.size
+        with nogil:
+            for depth in range(self.top + 1):
+                self.restrictions.collect(self.engine, self.min_support, self.waiting)
+                self.waiting.size = last
+                if depth < self.top:
+                    self.engine.prepare(self.path, self.waiting.options + depth, 1)
+                    self.path.push(&self.waiting.options[depth].choice)
+                    self.engine.enter(self.path, 0)
+            self.descend(0, self.top)
 
     cdef int start(self, Engine engine) except -1:
         # Nested any deeper, some nonterminal has been copied into itself without taking a token.
         longest = min(engine.corpus.longest, self.path.space.bias.span or engine.corpus.longest)
         self.deepest = (longest + 1) * self.templates + 1
         self.engine = engine
+        self.started = self.shared = now()
         return 0
 
     cdef int grow(self, uint32_t node) except -1 nogil:
@@ -62,6 +97,8 @@ cdef class Search:
         self.restrictions.collect(
             self.engine, self.min_support if self.border is None else 1, self.waiting
         )
+        if self.border is not None:
+            self.border.expect(node, self.waiting.options + first, self.waiting.size - first)
         for index in range(first, self.waiting.size):
             option = self.waiting.options[index]
             if self.border is not None:
@@ -103,8 +140,13 @@ cdef class Search:
         if last > first:
             self.engine.prepare(self.path, self.waiting.options + first, last - first)
         for index in range(first, last):
-            self.path.push(&self.waiting.options[index].choice)
             node = self.nodes.data[index]
+            if node == HANDED_OVER:
+                continue
+            if self.crew is not None:
+                self.visits[self.path.depth] = Visit(index + 1, last, parent)
+                self.heed_crew()
+            self.path.push(&self.waiting.options[index].choice)
             if node:
                 self.engine.enter(self.path, index - first)
                 self.revisit(node)
@@ -124,11 +166,7 @@ cdef class Search:
                 raise too_many_results(self.path.space.bias)
         if self.path.sites[step.choice.site].nesting > self.deepest:
             with gil:
-                bias = self.path.space.bias
-                raise Runaway(
-                    f"bias {bias.name} never narrows: `{bias.productions[step.choice.production]}` "
-                    "can be chosen again and again; make each ^ take a token that a match needs"
-                )
+                raise never_narrows(self.path.space.bias, step.choice.production)
         cdef uint32_t node = self.tree.add(parent, self.path, support)
         if self.border is not None:
             self.border.at(parent, &step.choice).child = node
@@ -148,12 +186,79 @@ cdef class Search:
             [(each["site"], each["production"], each["values"]) for each in choices]
         )
 
+    cdef int heed_crew(self) except -1 nogil:
+        """Stop if another thread has failed. If a core is spare, give it the largest branches."""
+        cdef size_t depth, index
+        if self.crew.stopped or self.tree.size > self.reported + WORK_BETWEEN_CHECKS:
+            with gil:
+                self.crew.found += self.tree.size - 1 - self.reported
+                self.reported = self.tree.size - 1
+                if self.crew.stopped:
+                    raise Cancelled("the search was cancelled")
+                if self.crew.found > MOST_RESULTS:
+                    raise too_many_results(self.path.space.bias)
+        if not self.is_worth_sharing():
+            return 0
+        for depth in range(self.top, self.path.depth + 1):
+            for index in range(self.visits[depth].next, self.visits[depth].last):
+                if self.nodes.data[index] != HANDED_OVER:
+                    with gil:
+                        return self.share(depth)
+        return 0
+
+    cdef bint is_worth_sharing(self) noexcept nogil:
+        """A new thread repeats the work before the first child, and what it finds is copied."""
+        if self.pause == 0:
+            self.pause = SHORTEST_PAUSE + 4 * (now() - self.started)
+        if self.crew.spare <= 0:
+            return False
+        return now() > max(
+            self.shared + self.pause, self.started + SECONDS_TO_GRAFT * self.tree.size
+        )
+
+    cdef int share(self, size_t depth) except -1:
+        """Hand every other child that waits at `depth` to a new thread."""
+        if self.crew.spare <= 0:
+            return 0
+        self.crew.spare -= 1
+        cdef Search other = self.twin(Tree())
+        cdef Option option
+        cdef size_t index
+        cdef bint gives = True
+        other.start(self.engine.fork())
+        other.crew, other.top = self.crew, depth
+        for index in range(depth):
+            option.choice, option.support = self.path.steps[index + 1].choice, self.min_support
+            other.wait(option, 0)
+        for index in range(self.visits[depth].next, self.visits[depth].last):
+            if self.nodes.data[index] != HANDED_OVER:
+                if gives:
+                    other.wait(self.waiting.options[index], 0)
+                    self.nodes.data[index] = HANDED_OVER
+                gives = not gives
+        self.shared = now()
+        return self.crew.hire(other.take_over, other.tree, self.tree, self.visits[depth].node)
+
     cdef int count_work(self, size_t amount) except -1 nogil:
         self.work += amount
         if self.work >= WORK_BETWEEN_CHECKS:
             self.work = 0
             self.watch.check()
         return 0
+
+
+# Apart, because a nogil function with a Python variable takes the GIL every time it returns.
+def never_narrows(bias, production):
+    return Runaway(
+        f"bias {bias.name} never narrows: `{bias.productions[production]}` "
+        "can be chosen again and again; make each ^ take a token that a match needs"
+    )
+
+
+cdef double now() noexcept nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    return time.tv_sec + 1e-9 * time.tv_nsec
 
 
 cdef class Cursor:

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
-from motifd.kernels.grammar.engine cimport Choice, Path
+from motifd.kernels.grammar.engine cimport Choice, Option, Path
 
 
 ctypedef struct Node:     # a grammar: its parent, and one more choice
@@ -42,4 +42,6 @@ cdef class Border:
 
     # Adds the count, as 0, if it is absent. The pointer is good until the next call.
     cdef Count* at(self, uint32_t node, const Choice* choice) except NULL nogil
+    # Starts fetching the counts of some options, so that their cache misses overlap.
+    cdef void expect(self, uint32_t node, const Option* options, size_t count) noexcept nogil
     cdef int rebuild(self) except -1

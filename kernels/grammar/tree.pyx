@@ -3,8 +3,10 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove
 
-from motifd.kernels.grammar.engine cimport Shape, Space, Step, value_of
-from motifd.kernels.memory cimport allocate_zeroed, data_of, from_array, grow, mix, to_array
+from motifd.kernels.grammar.engine cimport Shape, Space, Step, word_of
+from motifd.kernels.memory cimport (
+    allocate_zeroed, data_of, from_array, grow, mix, reallocate, to_array
+)
 
 import numpy
 
@@ -12,6 +14,10 @@ from motifd.kernels.grammar import limits
 from motifd.kernels.grammar.engine import Runaway
 
 cdef size_t MOST_RESULTS = limits.RESULTS
+
+
+cdef extern from *:
+    void __builtin_prefetch(const void* address) nogil
 
 
 class BorderFull(Exception):
@@ -66,6 +72,19 @@ cdef class Tree:
         node.tail = path.sites[step.choice.site].tail
         self.size += 1
         return self.size - 1
+
+    def graft(self, Tree other, uint32_t parent):
+        """Move all of `other`'s nodes here, with its root at `parent`."""
+        cdef size_t index, offset = self.size - 1
+        cdef Node* node
+        self.nodes = <Node*>grow(self.nodes, &self.capacity, offset + other.size, sizeof(Node))
+        for index in range(1, other.size):
+            node = &self.nodes[offset + index]
+            node[0] = other.nodes[index]
+            node.parent = node.parent + offset if node.parent else parent
+        self.size = offset + other.size
+        other.nodes = <Node*>reallocate(other.nodes, 1, sizeof(Node))
+        other.size = other.capacity = 1
 
     def frequent(self, int64_t min_support):
         """The indexes, supports, ids and pattern lengths of the nodes that are results."""
@@ -138,12 +157,10 @@ cdef void write_pattern(
     cdef const Shape* shape = &space.shapes[node.production]
     cdef size_t at, added = node.length - nodes[node.parent].length
     cdef uint32_t* gap = out + node.length - added - node.tail
-    cdef int64_t word
     if node.tail:
         memmove(gap + added, gap, 4 * node.tail)
     for at in range(added):
-        word = space.words[shape.first_word + at]
-        gap[at] = word if word >= 0 else value_of(node.values, -1 - word, shape.variables)
+        gap[at] = word_of(space.words[shape.first_word + at], node.values, shape.variables)
 
 
 cdef class Border:
@@ -161,10 +178,7 @@ cdef class Border:
         return self.storage
 
     cdef Count* at(self, uint32_t node, const Choice* choice) except NULL nogil:
-        cdef Count wanted
-        wanted.values, wanted.node = choice.values, node + 1
-        wanted.site, wanted.production = choice.site, choice.production
-        wanted.support = wanted.child = 0
+        cdef Count wanted = blank_count(node, choice)
         if 5 * self.size >= 4 * self.capacity:
             with gil:
                 self.rebuild()
@@ -174,12 +188,19 @@ cdef class Border:
             self.size += 1
         return count
 
+    cdef void expect(self, uint32_t node, const Option* options, size_t count) noexcept nogil:
+        cdef Count wanted
+        cdef size_t at
+        for at in range(count):
+            wanted = blank_count(node, &options[at].choice)
+            __builtin_prefetch(&self.counts[home(&wanted, self.capacity)])
+
     cdef int rebuild(self) except -1:
         """Move to a table of the right size, leaving behind the counts that fell to zero."""
         cdef const Count* old = self.counts
         cdef size_t at, capacity = self.capacity, size = 0
         for at in range(capacity):
-            size += old[at].support or old[at].child
+            size += old[at].support != 0 or old[at].child != 0
         if size > limits.BORDER_COUNTS:
             raise BorderFull
         storage = self.storage
@@ -200,10 +221,18 @@ cdef int adopt(Border border, storage) except -1:
     return 0
 
 
+cdef inline Count blank_count(uint32_t node, const Choice* choice) noexcept nogil:
+    return Count(choice.values, node + 1, choice.site, choice.production, 0, 0)
+
+
+cdef inline size_t home(const Count* key, size_t capacity) noexcept nogil:
+    cdef uint64_t place = <uint64_t>key.node << 32 | <uint32_t>key.site << 16 | key.production
+    return (mix(place + key.values * 0x9E3779B97F4A7C15ULL) >> 32) * capacity >> 32
+
+
 cdef inline Count* probe(Count* counts, size_t capacity, const Count* key) noexcept nogil:
     """The slot that holds `key`, or the free one where it belongs."""
-    cdef uint64_t place = <uint64_t>key.node << 32 | <uint32_t>key.site << 16 | key.production
-    cdef size_t at = (mix(place + key.values * 0x9E3779B97F4A7C15ULL) >> 32) * capacity >> 32
+    cdef size_t at = home(key, capacity)
     while counts[at].node and not (
         counts[at].node == key.node and counts[at].values == key.values
         and counts[at].site == key.site and counts[at].production == key.production

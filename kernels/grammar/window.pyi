@@ -1,6 +1,7 @@
 from motifd.kernels.arrays import Int64s, UInt32s
 from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.engine import Corpus
+from motifd.kernels.grammar.sieve import Sieve
 from motifd.kernels.grammar.vocabulary import Vocabulary
 
 class Ledger:
@@ -16,5 +17,6 @@ class Window:
     def append(
         self, links: UInt32s, lengths: UInt32s, tokens: UInt32s, ledger: Ledger | None
     ) -> None: ...
+    def book_some(self, ledger: Ledger, sieve: Sieve) -> None: ...
     def book_all(self, ledger: Ledger) -> Int64s: ...
     def contents(self) -> tuple[UInt32s, UInt32s, UInt32s]: ...

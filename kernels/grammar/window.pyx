@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memmove
 
 from motifd.kernels.grammar.engine cimport Corpus
 from motifd.kernels.grammar.runs cimport Runs, add_run, free_runs, start_of
+from motifd.kernels.grammar.sieve cimport Sieve
 from motifd.kernels.memory cimport (
     Int64Vector, UInt32Vector, allocate, data_of, from_array, grow, push_int64, reserve_uint32,
     to_array
@@ -206,6 +207,22 @@ cdef class Window:
                 else:
                     out[record - self.first] = out[record - self.records[record].back - self.first]
         return numbers
+
+    def book_some(self, Ledger ledger, Sieve sieve):
+        """Enter the sequences that pass the sieve."""
+        cdef size_t record
+        cdef const Record* head
+        with nogil:
+            for record in range(self.first, self.stop):
+                head = &self.records[record]
+                if not self.is_head(record):
+                    continue
+                # A record that is a sequence by itself is sieved where it lies.
+                if head.forward or sieve.passes(self.tokens.data + head.start, head.length):
+                    ledger.pending.size = 0
+                    self.gather(record, ledger)
+                    if not head.forward or sieve.passes(ledger.pending.data, ledger.pending.size):
+                        ledger.enter(0, ledger.pending.size, 1)
 
     def contents(self):
         """The links, lengths and tokens that would build this window from nothing."""

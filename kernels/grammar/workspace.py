@@ -13,7 +13,9 @@ from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.cyk.trie import TooLarge
 from motifd.kernels.grammar.engine import Corpus, Engine, Runaway, Space, Watch
 from motifd.kernels.grammar.family import Choice, Family
-from motifd.kernels.grammar.fast import choose_engine
+from motifd.kernels.grammar.fast import choose_engine, chosen_tokens
+from motifd.kernels.grammar.live import Update
+from motifd.kernels.grammar.sieve import Sieve
 from motifd.kernels.grammar.search import Cursor, Search
 from motifd.kernels.grammar.sets import membership
 from motifd.kernels.grammar.tree import Border, Tree
@@ -25,6 +27,8 @@ Names: TypeAlias = Mapping[int, str] | Sequence[str]
 EngineFactory: TypeAlias = Callable[[Corpus, Watch], Engine]
 EngineChooser: TypeAlias = Callable[[Bias], EngineFactory]
 AnySearch = TypeVar("AnySearch", bound=Search)
+
+_MOST_TO_SIEVE = 10_000  # with more branches, most of the window would pass anyway
 
 
 def general_engine(bias: Bias) -> EngineFactory:
@@ -80,6 +84,16 @@ class Workspace:
         ledger = Ledger(self.vocabulary)
         sequences = self.window.book_all(ledger)
         return ledger.corpus(1), sequences
+
+    def around(self, update: Update) -> Corpus:
+        """A part of the window with every sequence that may support an unknown branch."""
+        chosen = chosen_tokens(self.bias)
+        if chosen == "unknown" or update.turns_to_branches > _MOST_TO_SIEVE:
+            return self.whole()[0]
+        ledger = Ledger(self.vocabulary)
+        sieve = Sieve(*update.branches(), self.vocabulary.counts, chosen == "adjacent")
+        self.window.book_some(ledger, sieve)
+        return ledger.corpus(1)
 
     def engine(self, corpus: Corpus) -> Engine:
         return self._factory(corpus, self.watch)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.engine import Corpus, Engine, Watch
@@ -68,6 +68,14 @@ def choose_engine(bias: Bias) -> Callable[[Corpus, Watch], Engine] | None:
     """What starts the fastest engine on a corpus, or None if only the general one will do."""
     analysis = analyse(bias)
     return None if analysis.plan is None else analysis.start
+
+
+def chosen_tokens(bias: Bias) -> Literal["adjacent", "present", "unknown"]:
+    """What is sure of the tokens in a grammar's choices, in any sequence that supports it."""
+    plan = analyse(bias).plan
+    if isinstance(plan, ChainPlan) and plan.is_adjacent and not bias.sorted:
+        return "adjacent"
+    return "present" if isinstance(plan, ChainPlan | TreePlan) else "unknown"
 
 
 def _engine(bias: Bias, plan: Plan) -> str:

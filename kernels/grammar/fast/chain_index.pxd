@@ -30,4 +30,5 @@ cdef class ChainIndex(Index):
     cdef Move* moves
     cdef uint32_t* stages        # stage s has moves[stages[s]:stages[s + 1]]
     cdef Table values
+    cdef bint is_numbered        # whether any move is
     cdef dict shared             # the arrays and machines that `moves` point into

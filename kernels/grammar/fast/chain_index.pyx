@@ -81,6 +81,7 @@ cdef int _lay_out_move(ChainIndex index, Move* laid_out, move) except -1:
     laid_out.stage = or_absent(move.stage)
     laid_out.width = len(move.window.tests)
     laid_out.numbered = len(move.window.variables) > 1
+    index.is_numbered |= laid_out.numbered
     laid_out.labels = _labels(index, move.window)
     laid_out.first_only = index.plan.needs_first_only(move)
     if isinstance(move.gap, Automaton):

@@ -34,6 +34,8 @@ class Move(NamedTuple):
     tail: Automaton | None
     """Reads what must follow the window, backwards. None if nothing can fail there."""
     stage: int
+    is_plain: bool
+    """Whether the window is just what the production adds to the pattern."""
 
 
 class ChainPlan(NamedTuple):
@@ -49,6 +51,15 @@ class ChainPlan(NamedTuple):
         """Whether all that can follow a later match of `move` can also follow the first."""
         following = self.stages[move.stage] if move.stage >= 0 else []
         return all(isinstance(each.gap, Run) and each.gap.most == math.inf for each in following)
+
+    @property
+    def is_adjacent(self) -> bool:
+        """Whether a pattern's tokens lie side by side, in the order that they are chosen."""
+        return not self.backwards and all(
+            move.is_plain and (at == 0 or move.gap == NOTHING)
+            for at, stage in enumerate(self.stages)
+            for move in stage
+        )
 
     @property
     def skips_freely(self) -> bool:
@@ -124,8 +135,15 @@ class _Planner:
         if stage == 0 and self.bias.support != "entire" and may_be_empty:
             raise Shape("a pattern can match no token at all")
         window = self.window(offer.production, body[start:end])
+        words = tuple(symbol for symbol in body if isinstance(symbol, Token | Variable))
         return Move(
-            hole, offer.production, self.gap(gap, stage), window, self.tail(rest), self.stage(rest)
+            hole,
+            offer.production,
+            self.gap(gap, stage),
+            window,
+            self.tail(rest),
+            self.stage(rest),
+            words == body[start:end],
         )
 
     def gap(self, gap: Body, stage: int) -> Run | Automaton:

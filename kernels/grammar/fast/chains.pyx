@@ -1,14 +1,16 @@
 """Grows patterns along sequences. A match is the position just after its last chosen token."""
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
+from libc.stdlib cimport free
 
-from motifd.kernels.grammar.engine cimport Corpus, Path, Watch
+from motifd.kernels.grammar.engine cimport Corpus, Option, Path, Watch
 from motifd.kernels.grammar.fast.chain_index cimport ChainIndex, Move
 from motifd.kernels.grammar.fast.growth cimport (
-    Bucket, Frame, Growth, Match, Unit, deliver, open_site
+    Bucket, Frame, Growth, Match, Unit, deliver, open_site, spend
 )
 from motifd.kernels.grammar.fast.runner cimport Runner
 from motifd.kernels.grammar.fast.table cimport ABSENT
+from motifd.kernels.memory cimport allocate_zeroed
 
 
 cdef extern from *:
@@ -16,19 +18,35 @@ cdef extern from *:
 
 
 cdef enum:
-    LOOK_AHEAD = 12          # matches; those of one pattern lie far apart in a large corpus
-    WORK_PER_CHECK = 1 << 20
+    LOOK_AHEAD = 12  # matches; those of one pattern lie far apart in a large corpus
 
 
 cdef class Chains(Growth):
     cdef ChainIndex chain
     cdef Runner runner
-    cdef size_t work
+    cdef uint8_t* wanted  # by label, while `selective`
+    cdef bint selective
 
     def __init__(self, ChainIndex index, Corpus corpus, Watch watch):
         super().__init__(index, corpus, watch)
         self.chain = index
         self.runner = Runner(corpus)
+        self.wanted = <uint8_t*>allocate_zeroed(index.label_count, sizeof(uint8_t))
+
+    def __dealloc__(self):
+        free(self.wanted)
+
+    cdef int prepare(self, Path path, const Option* children, size_t count) except -1 nogil:
+        """If the search is only passing through, find no matches but those that it will enter."""
+        cdef size_t at
+        self.selective = not self.frames[path.depth].extended and not self.chain.is_numbered
+        for at in range(count * self.selective):
+            self.wanted[children[at].choice.values] = True
+        Growth.prepare(self, path, children, count)
+        for at in range(count * self.selective):
+            self.wanted[children[at].choice.values] = False
+        self.selective = False
+        return 0
 
     cdef int extend(self, Path path, Frame* frame) except -1 nogil:
         cdef const Move* move
@@ -48,14 +66,6 @@ cdef class Chains(Growth):
         return 0
 
 
-cdef inline int _spend(Chains engine, size_t work) except -1 nogil:
-    engine.work += work
-    if engine.work > WORK_PER_CHECK:
-        engine.work = 0
-        engine.watch.check()
-    return 0
-
-
 cdef inline int _read_window(
     Chains engine, const Move* move, uint32_t unit, uint32_t start
 ) except -1 nogil:
@@ -63,7 +73,7 @@ cdef inline int _read_window(
     cdef uint32_t label = move.labels[start], end = start + move.width
     cdef const Unit* bounds = &engine.units[unit]
     cdef const Bucket* bucket
-    if label == ABSENT:
+    if label == ABSENT or engine.selective and not engine.wanted[label]:
         return 0
     if move.finishes != NULL and move.finishes[end + bounds.sequence] > bounds.end:
         return 0
@@ -92,7 +102,7 @@ cdef int _cross_counted_gaps(
         if unread < stop:
             for start in range(unread, stop):
                 _read_window(engine, move, unit, start)
-            _spend(engine, stop - unread)
+            spend(engine, stop - unread)
             unread = stop
     return 0
 
@@ -115,7 +125,7 @@ cdef int _cross_regular_gaps(
                 _read_window(engine, move, unit, start)
             if start == end or engine.runner.threads.size == 0:
                 break
-            _spend(engine, 16 * engine.runner.threads.size)
+            spend(engine, 16 * engine.runner.threads.size)
             engine.runner.read(engine.chain.tokens[start])
             start += 1
     return 0

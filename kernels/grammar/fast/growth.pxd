@@ -72,6 +72,7 @@ cdef class Growth(Engine):
     cdef size_t frame_count
     cdef UInt32Vector chains
     cdef int64_t floor
+    cdef size_t work        # since the watch was last checked
 
     # Calls `deliver` for the extensions of frame.matches, and `collect` after each production.
     cdef int extend(self, Path path, Frame* frame) except -1 nogil
@@ -82,6 +83,14 @@ cdef class Growth(Engine):
 
 cdef int widen(Bucket* bucket) except -1 nogil
 cdef int reserve_matches(Matches* matches, size_t extra) except -1 nogil
+
+
+cdef inline int spend(Growth engine, size_t work) except -1 nogil:
+    engine.work += work
+    if engine.work > 1 << 20:
+        engine.work = 0
+        engine.watch.check()
+    return 0
 
 
 cdef inline int deliver(Growth engine, uint32_t label, Match match) except -1 nogil:

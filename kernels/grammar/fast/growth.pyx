@@ -166,6 +166,7 @@ cdef Frame* _extended(Growth engine, Path path, int64_t floor) except NULL nogil
     engine.floor = floor
     if frame.size:
         engine.extend(path, frame)
+        spend(engine, 16 * frame.size + frame.found.size)
     return frame
 
 
