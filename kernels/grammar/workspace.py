@@ -15,9 +15,9 @@ from motifd.kernels.grammar.engine import Corpus, Engine, Runaway, Space, Watch
 from motifd.kernels.grammar.family import Choice, Family
 from motifd.kernels.grammar.fast import choose_engine, chosen_tokens
 from motifd.kernels.grammar.live import Update
-from motifd.kernels.grammar.sieve import Sieve
 from motifd.kernels.grammar.search import Cursor, Search
 from motifd.kernels.grammar.sets import membership
+from motifd.kernels.grammar.sieve import Sieve
 from motifd.kernels.grammar.tree import Border, Tree
 from motifd.kernels.grammar.vocabulary import Members, Vocabulary
 from motifd.kernels.grammar.window import Ledger, Window
