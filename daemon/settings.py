@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
@@ -159,6 +160,7 @@ def check_name(name: str, of: str) -> str:
     return name
 
 
+@lru_cache(256)
 def microseconds(duration: str, setting: str) -> int:
     """The length of a duration such as `90s` or `1h30m`."""
     text = duration.strip().lower()
@@ -169,6 +171,7 @@ def microseconds(duration: str, setting: str) -> int:
     return length
 
 
+@lru_cache(256)
 def _share(percentage: str) -> Fraction:
     if re.fullmatch(r"(\d{1,3}(\.\d{0,20})?|\.\d{1,20}) ?%", percentage):
         share = Fraction(percentage.rstrip(" %")) / 100

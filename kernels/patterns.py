@@ -163,6 +163,28 @@ class Patterns(Sequence[Pattern]):
         fields: dict[str, Any] = columns | arrays | {"style": style}
         return cls(**fields)
 
+    @staticmethod
+    def joined(parts: Sequence["Patterns"]) -> "Patterns":
+        """One after another. They take the style and the cap of the last."""
+        parts = [part for part in parts if len(part)]
+        if len(parts) < 2:
+            return parts[0] if parts else NO_PATTERNS
+        numbers: dict[str, int] = {}
+        tokens = []
+        for part in parts:
+            renumbered = [numbers.setdefault(name, len(numbers)) for name in part.names]
+            tokens.append(np.array(renumbered, np.uint32)[part.tokens])
+        return replace(
+            parts[-1],
+            names=list(numbers),
+            tokens=np.concatenate(tokens),
+            ends=np.cumsum(np.concatenate([part.lengths for part in parts])),
+            supports=np.concatenate([part.supports for part in parts]),
+            ids=np.concatenate([part.ids for part in parts]),
+            texts=_chained([part.texts for part in parts]),
+            productions=_chained([part.productions for part in parts]),
+        )
+
     def without_unused_names(self) -> Self:
         used = np.zeros(len(self.names), np.bool_)
         used[self.tokens] = True
@@ -181,11 +203,13 @@ class Patterns(Sequence[Pattern]):
         for added, removed, updated in history:
             parts += [removed, added, updated]
             present += [False, True, True]
-        mentions = _joined(parts)
-        _, from_the_end = np.unique(mentions.ids[::-1], return_index=True)
-        last = len(mentions) - 1 - from_the_end
-        is_present = np.repeat(present, [len(part) for part in parts])
-        return mentions.take(last[is_present[last]]).without_unused_names()
+        ids = np.concatenate([part.ids for part in parts])
+        is_last = np.zeros(len(ids), np.bool_)
+        is_last[len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]] = True
+        sizes = [len(part) for part in parts]
+        stands = np.split(is_last & np.repeat(present, sizes), np.cumsum(sizes)[:-1])
+        standing = [part.where(rows) for part, rows in zip(parts, stands, strict=True) if rows.any()]
+        return Patterns.joined(standing).without_unused_names()
 
     @cached_property
     def _json(self) -> JsonWriter:
@@ -242,6 +266,14 @@ class Changes(NamedTuple):
         return cls(*map(Patterns.from_columns, columns))
 
 
+NO_PATTERNS = Patterns()
+NO_CHANGES = Changes(NO_PATTERNS, NO_PATTERNS, NO_PATTERNS)
+
+
+def _chained(columns: list[list[T] | None]) -> list[T] | None:
+    return None if None in columns else list(chain.from_iterable(filter(None, columns)))
+
+
 def _pick(column: list[T] | None, rows: Int64s) -> list[T] | None:
     return None if column is None else [column[row] for row in rows.tolist()]
 
@@ -260,26 +292,3 @@ def _shown_differently(old: Patterns, in_old: Int64s, new: Patterns, in_new: Int
     ends = new.ends[in_new]
     respelled: Flags = fresh_so_far[ends] > fresh_so_far[ends - lengths]
     return differs | respelled
-
-
-def _joined(parts: list[Patterns]) -> Patterns:
-    """One after another. They are shown in the way of the last."""
-    parts = [part for part in parts if len(part)]
-    if not parts:
-        return Patterns()
-    numbers: dict[str, int] = {}
-    tokens = []
-    for part in parts:
-        renumbered = [numbers.setdefault(name, len(numbers)) for name in part.names]
-        tokens.append(np.array(renumbered, np.uint32)[part.tokens])
-    texts = chain.from_iterable(part.texts or [""] * len(part) for part in parts)
-    return replace(
-        parts[-1],
-        names=list(numbers),
-        tokens=np.concatenate(tokens),
-        ends=np.cumsum(np.concatenate([part.lengths for part in parts])),
-        supports=np.concatenate([part.supports for part in parts]),
-        ids=np.concatenate([part.ids for part in parts]),
-        texts=None if parts[-1].texts is None else list(texts),
-        productions=None,
-    )
