@@ -1,0 +1,116 @@
+"""Opening LMDB safely. Left to itself, it takes an empty file for new and dies on a short one."""
+
+import fcntl
+import mmap
+import os
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+from typing import IO, Any
+
+import lmdb
+import msgspec
+
+from motifd.store.schema import FORMAT, TABLES, key
+
+DATA = "data.mdb"
+FIRST_MAP_BYTES = 64 << 20
+OPTIONS: dict[str, Any] = {"max_dbs": 32, "mode": 0o600, "lib_version": 0}
+READ_EVERY_PAGE = (
+    "import lmdb, os, sys;"
+    "store = lmdb.open(sys.argv[1], readonly=True, lib_version=0);"
+    "store.copyfd(os.open(os.devnull, os.O_WRONLY), compact=True)"
+)
+
+
+class StoreError(Exception):
+    """The store cannot be opened or written. The message names the cause and the cure."""
+
+
+def claim(folder: Path) -> IO[bytes]:
+    """Make the folder private, and lock out other daemons for as long as the file is open."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if all(path.suffix in (".mdb", ".lock") for path in folder.iterdir()):
+            folder.chmod(0o700)  # a folder with other uses is left alone; our files are private
+        lock = os.fdopen(os.open(folder / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600), "wb")
+    except OSError as error:
+        raise StoreError(f"cannot use {folder}: {error.strerror}; give another --state") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise StoreError(
+            f"another motifd is already using {folder}: stop it, or give another --state"
+        ) from None
+    return lock
+
+
+def open_environment(folder: Path, *, readonly: bool) -> lmdb.Environment:
+    try:
+        if not (folder / DATA).exists():
+            if readonly:
+                raise StoreError(f"there is no store in {folder}: give the --state of `motifd run`")
+            _create(folder)
+        if (folder / DATA).stat().st_size < 2 * mmap.PAGESIZE:
+            raise damaged(folder, "it is empty or truncated")
+        environment = lmdb.open(
+            str(folder), readonly=readonly, map_size=FIRST_MAP_BYTES, create=False, **OPTIONS
+        )
+        try:
+            _check_length(environment, folder)
+            _check_format(environment, folder)
+        except BaseException:
+            environment.close()
+            raise
+    except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
+        raise damaged(folder, str(error)) from None
+    except (OSError, lmdb.Error) as error:
+        raise StoreError(f"cannot open the store in {folder}: {error}") from None
+    return environment
+
+
+def damaged(folder: Path, how: str) -> StoreError:
+    return StoreError(
+        f"{folder / DATA} is damaged ({how}): restore a backup, or move it away to start afresh"
+    )
+
+
+def _create(folder: Path) -> None:
+    """Build it under another name, so that a crash leaves a whole store or none."""
+    draft = folder / "draft.mdb"
+    draft.unlink(missing_ok=True)
+    with lmdb.open(str(draft), subdir=False, lock=False, **OPTIONS) as environment:
+        tables = {name: environment.open_db(name.encode()) for name in TABLES}
+        with environment.begin(tables["meta"], write=True) as transaction:
+            transaction.put(key("format"), msgspec.msgpack.encode(FORMAT))
+            transaction.put(key("id"), msgspec.msgpack.encode(secrets.token_hex(8)))
+    draft.rename(folder / DATA)
+    descriptor = os.open(folder, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def _check_length(environment: lmdb.Environment, folder: Path) -> None:
+    expected = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
+    if (folder / DATA).stat().st_size >= expected:
+        return
+    # LMDB may leave free pages at the end unwritten. Only reading tells that from a cut, and
+    # reading past the end kills the process, so another one does it.
+    probe = [sys.executable, "-P", "-c", READ_EVERY_PAGE, str(folder)]
+    if subprocess.run(probe, capture_output=True, check=False).returncode:
+        raise damaged(folder, "it is truncated")
+
+
+def _check_format(environment: lmdb.Environment, folder: Path) -> None:
+    try:
+        with environment.begin(environment.open_db(b"meta", create=False)) as transaction:
+            found = msgspec.msgpack.decode(transaction.get(key("format"), b""), type=int)
+    except (lmdb.NotFoundError, msgspec.DecodeError):
+        raise damaged(folder, "it is not a motifd store") from None
+    if found != FORMAT:
+        raise StoreError(
+            f"the store in {folder} has format {found}, and this motifd reads {FORMAT}: "
+            "upgrade motifd"
+        )
