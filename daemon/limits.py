@@ -18,3 +18,5 @@ REGEX_SECONDS = 1.0  # for a batch
 # Logs reach about 50, and deflate cannot pass 1,032.
 GZIP_FREE_BYTES = 64 * MIB
 GZIP_EXPANSION = 500
+
+FEEDERS = 10_000  # remembered for each stream; also the files that it can follow

@@ -2,10 +2,12 @@
 
 import difflib
 import math
+import operator
 import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
@@ -78,6 +80,11 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
         settings._check()
         return settings
 
+    def to_dict(self) -> dict[str, Any]:
+        """Those that differ from the defaults, as plain values that `changed` takes."""
+        values: dict[str, Any] = msgspec.to_builtins(self)
+        return values
+
     @property
     def linked(self) -> bool:
         """Whether a sequence can have several records."""
@@ -134,6 +141,19 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
                 raise MotifdError(cure)
 
 
+def given_settings(given: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+    """What a local user gave, as plain values, with each `.bias` file's text for its path."""
+    plain = {name: _normalised(name, value) for name, value in given.items() if name != "bias"}
+    if "bias" in given:
+        listed = _listed(given["bias"])
+        plain["bias"] = [_read_if_file(bias, folder) for bias in listed if bias != "none"]
+    try:
+        values: dict[str, Any] = msgspec.to_builtins(plain, enc_hook=operator.index)
+    except TypeError as error:
+        raise MotifdError(f"a setting must be text, a number or a list: {error}") from None
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+
+
 def convert(values: Mapping[str, Any], kind: type[T]) -> T:
     """Validate named values, and word any fault for the person who gave them."""
     known = kind.__struct_fields__
@@ -180,6 +200,26 @@ def _share(percentage: str) -> Fraction:
     raise _wrong("min_support", percentage)
 
 
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _read_if_file(bias: object, folder: Path) -> object:
+    if not isinstance(bias, Path) and not (isinstance(bias, str) and set(bias) & set("./")):
+        return bias
+    path = folder / Path(bias).expanduser()
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise MotifdError(f"cannot read the bias {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise MotifdError(f"the bias {path} is not UTF-8: save it as that") from None
+    return {
+        "name": re.sub(r"[^A-Za-z0-9_.-]+", "-", path.stem).strip("_.-") or "bias",
+        "text": text,
+    }
+
+
 def _wrong(name: str, value: object, fault: str = "") -> MotifdError:
     cure = f"give {CURES[name]}" if name in CURES else fault
     return MotifdError(f"{name} cannot be {repr(value)[:80]}: {cure}")
@@ -190,8 +230,7 @@ def _normalised(name: str, value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value)
     if name == "bias":
-        biases = [value] if isinstance(value, str | Mapping) else value or []
-        return [{"name": bias} if isinstance(bias, str) else bias for bias in biases]
+        return [{"name": bias} if isinstance(bias, str) else bias for bias in _listed(value)]
     if not isinstance(value, str):
         return value
     if name in ("columns", "symbols", "stop_words"):

@@ -37,7 +37,10 @@ class Pattern(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     productions: tuple[str, ...] | None = None
 
     def __str__(self) -> str:
-        return " ".join(self.pattern) if self.text is None else self.text
+        if self.text is not None:
+            return self.text
+        has_phrases = any(" " in token.strip() for token in self.pattern)
+        return (" → " if has_phrases else " ").join(self.pattern)
 
 
 class Style(NamedTuple):
@@ -208,7 +211,9 @@ class Patterns(Sequence[Pattern]):
         is_last[len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]] = True
         sizes = [len(part) for part in parts]
         stands = np.split(is_last & np.repeat(present, sizes), np.cumsum(sizes)[:-1])
-        standing = [part.where(rows) for part, rows in zip(parts, stands, strict=True) if rows.any()]
+        standing = [
+            part.where(rows) for part, rows in zip(parts, stands, strict=True) if rows.any()
+        ]
         return Patterns.joined(standing).without_unused_names()
 
     @cached_property

@@ -1,0 +1,148 @@
+"""Answers to the requests that change nothing, from a running daemon or straight from a store."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from motifd.daemon import requests
+from motifd.daemon.requests import Answer, UnknownStreamError
+from motifd.daemon.settings import Settings
+from motifd.daemon.stored import StoredStream, stored_result, stored_settings
+from motifd.daemon.streams.msps import mine_msps
+from motifd.daemon.streams.phrases import containing, spell_phrase
+from motifd.kernels.errors import MotifdError
+from motifd.kernels.patterns import Patterns
+from motifd.store import MSPS, Channel, Head, View
+
+BATCHES_IN_A_PAGE = 16
+
+
+def answer_from_store(view: View, name: str | None, request: requests.Request) -> Answer:
+    """What the daemon would answer, as of its last commit. Mines only what it must."""
+    heads = {stream: head for stream, head in view.heads().items() if not head.dropped}
+    if name is None:
+        return overview([status(n, head, stored_settings(view, n)) for n, head in heads.items()])
+    if name not in heads:
+        raise UnknownStreamError.among(name, list(heads))
+    head, settings = heads[name], stored_settings(view, name)
+    if isinstance(request, requests.Records):
+        return records(view, name, head, request)
+    if not isinstance(request, requests.Patterns | requests.Find):
+        return status(name, head, settings)
+    channel = head.channels[check_bias(request.bias, settings)]
+    if isinstance(request, requests.Find):
+        return find(view, _caught_up(view, name, head, request.bias), request)
+    if request.min_support is not None:
+        return plan_preview(StoredStream.load(view, name, head), request)()
+    if request.productions or channel.version < head.version or channel.error:
+        return patterns(_caught_up(view, name, head, request.bias), request)
+    return _narrowed(stored_result(view, name, request.bias or MSPS), channel, settings, request)
+
+
+def check_bias(bias: str | None, settings: Settings) -> str:
+    """The channel that a request is about."""
+    names = [source.name for source in settings.bias]
+    if bias is not None and bias not in names:
+        others = f"it has {', '.join(names)}; " if names else ""
+        raise MotifdError(f"the stream has no bias {bias!r}: {others}`motifd set` adds one")
+    return bias or MSPS
+
+
+def status(name: str, head: Head, settings: Settings) -> Answer:
+    msps = head.channels[MSPS]
+    biases = {source.name: head.channels[source.name] for source in settings.bias}
+    return {
+        "stream": name,
+        "records": head.next - head.first,
+        "accepted": head.next,
+        "rejected": head.rejected,
+        "sequences": head.sequences,
+        "tokens": head.tokens,
+        "threshold": head.threshold,
+        "patterns": msps.patterns,
+        "revision": msps.revision,
+        "biases": {
+            bias: {
+                "patterns": channel.patterns,
+                "revision": channel.revision,
+                "current": channel.version == head.version and not channel.error,
+                "lag": head.next - max(channel.next, head.first),
+                "error": channel.error,
+            }
+            for bias, channel in biases.items()
+        },
+        "settings": settings.to_dict(),
+    }
+
+
+def overview(streams: list[Answer]) -> Answer:
+    counters = ("records", "accepted", "rejected")
+    return {name: sum(each[name] for each in streams) for name in counters} | {"streams": streams}
+
+
+def patterns(stored: StoredStream, request: requests.Patterns) -> Answer:
+    """The miner must be at rest."""
+    stream = stored.stream
+    if request.productions and not request.bias:
+        raise MotifdError("only grammars have productions: name a bias too")
+    miner = stream.biases[request.bias] if request.bias else stream.msps
+    found = miner.patterns(None if request.containing else request.top)
+    answer = _narrowed(found, stored.head.channels[request.bias or MSPS], stream.settings, request)
+    if not request.containing:
+        answer["total"] = len(miner)
+    if request.bias and request.productions:
+        answer["patterns"] = stream.biases[request.bias].with_productions(answer["patterns"])
+    return answer
+
+
+def plan_preview(stored: StoredStream, request: requests.Patterns) -> Callable[[], Answer]:
+    """The work of answering for another threshold. For a bias it may run on another thread."""
+    corpus, channel = stored.stream.corpus, stored.head.channels[request.bias or MSPS]
+    settings = corpus.settings.changed({"min_support": request.min_support})
+    if request.bias is None:
+        return lambda: _narrowed(mine_msps(corpus, settings, live=True), channel, settings, request)
+    from motifd.daemon.streams.grammars import plan_mining
+
+    bias = stored.stream.biases[request.bias].bias
+    mine = plan_mining(corpus, bias, settings, productions=request.productions)
+    return lambda: _narrowed(mine(), channel, settings, request)
+
+
+def find(view: View, stored: StoredStream, request: requests.Find) -> Answer:
+    """The miner must be at rest."""
+    stream = stored.stream
+    phrase = spell_phrase(request.text, stream.settings, stream.corpus)
+    support, occurrences, numbers = stream.find(phrase, request.bias)
+    numbers = numbers[numbers >= stored.head.first]
+    newest = numbers[max(0, len(numbers) - request.limit) :].tolist()
+    found = zip(newest, view.records(stored.name, newest), strict=True)
+    return {
+        "pattern": phrase.names,
+        "support": support,
+        "occurrences": occurrences,
+        "total": len(numbers),
+        "records": [{"number": number, "record": record} for number, record in found],
+    }
+
+
+def records(view: View, name: str, head: Head, request: requests.Records) -> Answer:
+    start = max(request.start, head.first)
+    batches = islice(view.batches(name, start), BATCHES_IN_A_PAGE)
+    page = [record for batch in batches for record in batch.records]
+    return {"start": start, "end": head.next, "records": page}
+
+
+def _narrowed(
+    found: Patterns, channel: Channel, settings: Settings, request: requests.Patterns
+) -> Answer:
+    if request.containing is not None:
+        found = containing(found, request.containing, settings, adjacent=request.bias is None)
+    return {"revision": channel.revision, "total": len(found), "patterns": found.top(request.top)}
+
+
+def _caught_up(view: View, name: str, head: Head, bias: str | None) -> StoredStream:
+    stored = StoredStream.load(view, name, head)
+    if bias:
+        stored.stream.biases[bias].plan()()
+    else:
+        stored.stream.msps.catch_up()
+    return stored

@@ -1,0 +1,113 @@
+"""A stream's own time, in microseconds since 1970.
+
+The clock is the newest accepted record time plus, when live, the wall time since that record
+came. A late record never turns it back. A time that leaps ahead is doubted: its record counts as
+of now, and the leap is accepted only if the next record makes it too.
+"""
+
+import time
+
+import numpy as np
+
+from motifd.daemon.streams.column import Column
+from motifd.kernels.arrays import Int64s, Snapshot
+
+MINUTE = 60 * 10**6
+DAY = 24 * 60 * MINUTE
+SKEW = 5 * MINUTE  # how far a sender's clock may run ahead of ours without raising doubt
+USUAL_GAP = 7 * DAY  # a silence this long never raises doubt
+NEVER = 366 * DAY  # no number of records can make a time this far in the future true
+UNSET = -(1 << 62)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._stamps = Column(np.int64)  # when each record counts as having come; never falls
+        self._start = self._newest = self._newest_arrival = UNSET
+        self._doubted = UNSET  # the time of the last record, if that was doubted
+        self._second = UNSET  # the time of the second record, which the third may need
+
+    @property
+    def nbytes(self) -> int:
+        return self._stamps.nbytes
+
+    def read(self, wall_time: int | None) -> int:
+        """The stream's time. Without a wall time, the stream is not live."""
+        return self._newest + (0 if wall_time is None else max(0, wall_time - self._newest_arrival))
+
+    def add_untimed(self, count: int, arrival: int) -> None:
+        self._newest = self._newest_arrival = max(self._newest, arrival)
+        self._stamps.extend(np.full(count, self._newest))
+
+    def add(self, times: Int64s, arrival: int, window: int) -> None:
+        first = self._stamps.next
+        self._stamps.extend(times)
+        stamps = self._stamps.view(max(first - 1, self._stamps.first))
+        newest, doubting = self._newest, self._doubted != UNSET
+        for number, moment in enumerate(times.tolist(), first):
+            if doubting or number < 3 or moment > newest + SKEW:
+                self._accept(newest, arrival)
+                self._judge(number, moment, arrival, window)
+                newest, doubting = self._newest, self._doubted != UNSET
+            elif moment > newest:
+                newest = moment
+        self._accept(newest, arrival)
+        np.maximum.accumulate(stamps, out=stamps)
+
+    def first_after(self, moment: int) -> int:
+        """The number of the first record that counts as having come after `moment`."""
+        return self._stamps.first + int(self._stamps.view().searchsorted(moment, "right"))
+
+    def drop_before(self, number: int) -> None:
+        self._stamps.drop_before(number)
+
+    def save(self) -> Snapshot:
+        state = [self._start, self._newest, self._newest_arrival, self._doubted, self._second]
+        return self._stamps.save("stamps") | {"clock": np.array(state, np.int64)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._stamps.restore("stamps", snapshot)
+        state = snapshot["clock"].tolist()
+        self._start, self._newest, self._newest_arrival, self._doubted, self._second = state
+
+    def _accept(self, moment: int, arrival: int) -> None:
+        if moment > self._newest:
+            self._newest, self._newest_arrival = moment, arrival
+
+    def _judge(self, number: int, moment: int, arrival: int, window: int) -> None:
+        doubted, self._doubted = self._doubted, UNSET
+        if number < 3:
+            self._settle_start(number, moment, arrival, window)
+        if not self._leaps(moment, arrival, window):
+            self._accept(moment, arrival)
+        elif doubted != UNSET and min(doubted, moment) < max(arrival, self._newest) + NEVER:
+            self._restamp(number - 1, number, min(doubted, moment))
+            self._accept(min(doubted, moment), arrival)
+            self._judge(number, moment, arrival, window)
+        else:
+            self._doubted = moment
+            self._restamp(number, number + 1, self.read(arrival))
+
+    def _leaps(self, moment: int, arrival: int, window: int) -> bool:
+        clock = self.read(arrival)
+        into_the_future = clock <= arrival + SKEW < moment and moment > clock + SKEW
+        return into_the_future or moment - clock > max(USUAL_GAP, window, clock - self._start)
+
+    def _settle_start(self, number: int, moment: int, arrival: int, window: int) -> None:
+        """The first time has nothing to leap from, so the next two can outvote it."""
+        if number == 0:
+            self._start = self._newest = moment
+            self._newest_arrival = arrival
+        elif number == 1:
+            self._second = moment
+        elif self._start - (later := max(self._second, moment)) > max(USUAL_GAP, window):
+            self._start = self._newest = later
+            self._newest_arrival = arrival
+            self._restamp(0, number, later)
+
+    def _restamp(self, start: int, stop: int, moment: int) -> None:
+        self._stamps.view(max(start, self._stamps.first), max(stop, self._stamps.first))[:] = moment

@@ -1,0 +1,53 @@
+"""A first-in, first-out array."""
+
+from typing import Any
+
+import numpy as np
+
+from motifd.kernels.arrays import Snapshot
+
+Array = np.ndarray[Any, Any]
+
+
+class Column:
+    """Holds the items numbered from `first` up to `next`. An item keeps its number for ever.
+
+    Room is never reused in place, so a view stays good while the column moves on.
+    """
+
+    def __init__(self, dtype: type[np.generic]) -> None:
+        self.first = self.next = 0
+        self._items: Array = np.empty(0, dtype)
+        self._origin = 0  # the number of _items[0]
+
+    @property
+    def nbytes(self) -> int:
+        return self.view().nbytes
+
+    def view(self, start: int | None = None, stop: int | None = None) -> Array:
+        start = self.first if start is None else start
+        stop = self.next if stop is None else stop
+        return self._items[start - self._origin : stop - self._origin]
+
+    def extend(self, items: Array) -> None:
+        if self.next + len(items) > self._origin + len(self._items):
+            held = self.view()
+            self._items = np.empty((len(held) + len(items)) * 3 // 2, held.dtype)
+            self._items[: len(held)] = held
+            self._origin = self.first
+        self.next += len(items)
+        self.view(self.next - len(items))[:] = items
+
+    def drop_before(self, number: int) -> Array:
+        """Returns what was dropped."""
+        dropped = self.view(stop=number)
+        self.first = number
+        return dropped
+
+    def save(self, name: str) -> Snapshot:
+        return {name: self.view(), f"{name}.first": np.array([self.first], np.int64)}
+
+    def restore(self, name: str, snapshot: Snapshot) -> None:
+        self._items = snapshot[name]
+        self.first = self._origin = int(snapshot[f"{name}.first"][0])
+        self.next = self.first + len(self._items)

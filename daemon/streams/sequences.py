@@ -1,0 +1,85 @@
+"""Which records form one sequence."""
+
+import msgspec
+import numpy as np
+
+from motifd.daemon.settings import Settings
+from motifd.daemon.streams.column import Column
+from motifd.kernels.arrays import Int64s, Snapshot, UInt32s
+
+SPARE_KEYS = 1024  # ended keys are swept out once they outnumber the sequences by this many
+
+
+class Sequences:
+    """Links each record to the previous one of its sequence, and counts the sequences."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.count = 0
+        self._single = settings.single
+        self._idle = settings.idle_microseconds
+        self._links = Column(np.uint32)
+        self._continued = Column(np.bool_)  # whether a later record links to this one
+        self._times = Column(np.int64)  # kept only for `idle`
+        self._last_of_key: dict[str | None, int] = {}
+
+    @property
+    def nbytes(self) -> int:
+        columns = self._links.nbytes + self._continued.nbytes + self._times.nbytes
+        return columns + 160 * len(self._last_of_key)
+
+    def add(self, count: int, keys: list[str | None] | None, times: Int64s | int) -> None:
+        first, start = self._links.first, self._links.next
+        self._continued.extend(np.zeros(count, np.bool_))
+        if keys is None and not self._single:
+            self._links.extend(np.zeros(count, np.uint32))
+            self.count += count
+            return
+        numbers = np.arange(start, start + count)
+        previous = numbers - 1 if keys is None else self._previous_of_keys(keys, start)
+        linked = previous >= first
+        if self._idle is not None:
+            self._times.extend(np.broadcast_to(times, count))
+            held = self._times.view()
+            linked &= held[numbers - first] - held[np.maximum(previous - first, 0)] <= self._idle
+        self._links.extend((numbers - previous) * linked)
+        self._continued.view()[previous[linked] - first] = True
+        self.count += count - int(np.count_nonzero(linked))
+
+    def drop_before(self, number: int) -> None:
+        self._links.drop_before(number)
+        continued = self._continued.drop_before(number)
+        self.count -= len(continued) - int(np.count_nonzero(continued))
+        if self._idle is not None:
+            self._times.drop_before(number)
+        if len(self._last_of_key) > self.count + self.count // 2 + SPARE_KEYS:
+            keys = self._last_of_key.items()
+            self._last_of_key = {key: last for key, last in keys if last >= number}
+
+    def links_from(self, start: int) -> UInt32s:
+        """The links of the records from `start` on, less those that reach out of the window."""
+        links: UInt32s = self._links.view(start)
+        if not links.any():
+            return links
+        reach = np.arange(len(links)) + (start - self._links.first)
+        return np.where(links <= reach, links, np.uint32(0))
+
+    def save(self) -> Snapshot:
+        keys = np.frombuffer(msgspec.msgpack.encode(self._last_of_key), np.uint8)
+        columns = self._links.save("links") | self._continued.save("continued")
+        return columns | self._times.save("times") | {"keys": keys}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._links.restore("links", snapshot)
+        self._continued.restore("continued", snapshot)
+        self._times.restore("times", snapshot)
+        self._last_of_key = msgspec.msgpack.decode(snapshot["keys"].data)
+        self.count = int(np.count_nonzero(~self._continued.view()))
+
+    def _previous_of_keys(self, keys: list[str | None], start: int) -> Int64s:
+        last_of_key = self._last_of_key
+        previous = []
+        for number, key in enumerate(keys, start):
+            previous.append(last_of_key.get(key, -1))
+            if key is not None:
+                last_of_key[key] = number
+        return np.array(previous, np.int64)
