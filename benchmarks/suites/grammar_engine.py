@@ -109,8 +109,7 @@ def mine_without_forbid_sets(bias: Bias, sequences: list[list[str]], min_support
 
 def against_lark() -> Row:
     """Both decide whether the same distinct strings are trees. Ours includes building the trie."""
-    distinct = {tuple(each) for each in bracket_lines(DATA / "trees/gum.txt") if len(each) >= 3}
-    trees = sorted(each for each in distinct if 30 <= len(each) <= 90)[::5]
+    trees = list(dict.fromkeys(map(tuple, bracket_lines(DATA / "trees/gum.txt"))))[::30]
     bias, data = parse_bias(TREES, name="trees"), batch(trees)
     parser = lark.Lark(LARK_TREES, start="tree", parser="cyk")
 
@@ -121,7 +120,7 @@ def against_lark() -> Row:
     our_rate = len(trees) / best_of(3, ours)
     their_rate = len(trees) / best_of(1, lambda: [parser.parse("".join(each)) for each in trees])
     return Row(
-        f"CYK on {len(trees)} trees of 30 to 90 tokens",
+        f"CYK on {len(trees)} trees, every 30th of gum",
         f"{our_rate:,.0f} a second, {our_rate / their_rate:,.0f} times lark's {their_rate:.1f}",
         "1,000 times",
         our_rate >= 1000 * their_rate,

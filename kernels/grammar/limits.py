@@ -19,6 +19,6 @@ BORDER_COUNTS = 1 << 23  # past this, a live miner mines afresh at each update
 COMPILED_SYMBOLS = 200_000
 SUBSTRINGS = 1 << 27
 TRIE_NODES = 1 << 24
-TABLE_COLUMNS = 8_192  # reading a cell can recurse through all of them
+TABLE_COLUMNS = 4_096  # reading a cell can recurse through all of them
 TABLE_BYTES = 1 << 30
 PARSE_STEPS = 10_000_000_000

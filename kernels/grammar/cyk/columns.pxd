@@ -1,5 +1,6 @@
 """The current grammar as a graph of columns, and which of them a refinement puts out of date."""
 
+cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from motifd.kernels.grammar.cyk.trie cimport Trie
@@ -28,6 +29,7 @@ ctypedef struct Alternative:
 ctypedef struct Move:       # program.Step
     int32_t op, value, variable
     int32_t least, most
+    int32_t opening
     int32_t least_after, most_after
     int32_t alone           # whether all the other steps can be empty
 
@@ -39,7 +41,7 @@ ctypedef struct Frame:      # a column's code, and what the numbers in it mean
     uint64_t values
 
 ctypedef struct Cell:
-    uint32_t forbidden
+    int32_t forbidden       # a forbid set, or -k: no parse here, nor on the k next shorter prefixes
     uint32_t version        # its column's, when it was parsed
 
 ctypedef struct Column:
@@ -49,14 +51,15 @@ ctypedef struct Column:
     size_t capacity
     uint32_t version        # the last refinement that changed it; they count up
     uint32_t born           # the one that made it. Older cells belong to another column
-    uint8_t state           # while planning
-    bint is_recursive
+    uint8_t state           # 0 if the last refinement left it out of reach
+    bint is_recursive       # at least one column on each cycle is
 
 ctypedef struct Change:     # what a column was before a refinement
     uint32_t column, version, refinement
     Frame frame
 
 
+@cython.final
 cdef class Columns:
     cdef object program     # owns the code
     cdef const BlockCode* blocks
@@ -71,8 +74,7 @@ cdef class Columns:
     cdef size_t change_count, change_capacity
     cdef uint32_t latest              # the number of the last refinement made
     cdef UInt32Vector refinements     # those of the path
-    cdef UInt32Vector to_fill         # the last one's recursive columns, or
-    cdef bint must_settle             # all that it changed
+    cdef UInt32Vector to_settle       # all that the last one changed, if they form a cycle
 
     cdef int refine(self, Path path) except -1 nogil
     cdef void retract(self) noexcept nogil

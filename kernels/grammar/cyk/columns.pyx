@@ -1,5 +1,6 @@
 """See columns.pxd, and program.py for the code that columns run."""
 
+cimport cython
 from libc.stdlib cimport free
 
 from motifd.kernels.grammar.cyk.trie cimport first_of_length
@@ -16,6 +17,7 @@ cdef size_t MOST_BYTES = limits.TABLE_BYTES
 cdef size_t MOST_COLUMNS = limits.TABLE_COLUMNS
 
 
+@cython.final
 cdef class Columns:
     def __init__(self, program, Trie trie):
         self.program = program
@@ -32,7 +34,7 @@ cdef class Columns:
         free(self.items)
         free(self.changes)
         free(self.refinements.data)
-        free(self.to_fill.data)
+        free(self.to_settle.data)
 
     cdef int refine(self, Path path) except -1 nogil:
         cdef uint32_t column, site = path.steps[path.depth].choice.site
@@ -55,13 +57,11 @@ cdef class Columns:
                 spread |= self.spread_from(column)
             for column in reversed(range(self.count)):
                 spread |= self.spread_from(column)
-        self.must_settle = self.find_cycles(True)
-        self.find_cycles(False)
-        self.to_fill.size = 0
-        for column in range(self.count):
-            if self.items[column].state == SEARCHED:
-                if self.must_settle or self.items[column].is_recursive:
-                    push_uint32(&self.to_fill, column)
+        self.to_settle.size = 0
+        if self.find_cycles(False) and self.find_cycles(True):
+            for column in range(self.count):
+                if self.items[column].state == SEARCHED:
+                    push_uint32(&self.to_settle, column)
         return 0
 
     cdef void retract(self) noexcept nogil:
@@ -105,6 +105,7 @@ cdef class Columns:
                 self.allocated += 1
             column.frame = frame
             column.version = column.born = self.latest
+            column.is_recursive = False
             self.make_room(column)
             frame.code += 1
             self.count += 1
@@ -161,7 +162,6 @@ cdef class Columns:
         cdef uint32_t column
         cdef bint found = False
         for column in range(self.count):
-            self.items[column].is_recursive = False
             if self.items[column].state == SEARCHED:
                 self.items[column].state = IN_REACH
         for column in range(self.count):

@@ -66,7 +66,7 @@ cdef class CykEngine(Engine):
     cdef int enter(self, Path path, size_t index) except -1 nogil:
         cdef size_t at, first = last_of(&self.first_match), stop = self.matches.size
         if self.table.refine(path):
-            self.fill_matched()
+            self.settle_matched()
         push_int64(&self.first_match, stop)
         for at in range(first, stop, 2):
             self.try_match(self.matches.data[at], self.matches.data[at + 1])
@@ -100,7 +100,7 @@ cdef class CykEngine(Engine):
         push_int64(&self.first_match, 0)
         if self.table.refine(path):
             for node in range(self.trie.size):
-                self.table.fill(node)
+                self.table.settle(node)
         for sequence in range(self.corpus.count):
             if self.by_position:
                 self.witness_positions(sequence)
@@ -162,8 +162,8 @@ cdef class CykEngine(Engine):
         for at in range(last_of(&self.first_match), self.matches.size, 2):
             self.marks[self.matches.data[at + 1]] = mark
 
-    cdef int fill_matched(self) except -1 nogil:
-        """Fill the table for the current matches, and all that their links reach."""
+    cdef int settle_matched(self) except -1 nogil:
+        """Settle the table for the current matches, and all that their links reach."""
         cdef uint32_t node
         self.mark_matches(1)
         for node in range(self.trie.size - 1, 0, -1):
@@ -173,7 +173,7 @@ cdef class CykEngine(Engine):
         for node in range(self.trie.size):
             if self.marks[node]:
                 self.marks[node] = 0
-                self.table.fill(node)
+                self.table.settle(node)
         return self.table.add_work(self.trie.size)
 
     cdef int64_t total_by_forbid_set(self) except -1 nogil:

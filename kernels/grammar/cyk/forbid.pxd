@@ -6,6 +6,7 @@ then a USED mark; a site that is absent forbids nothing. Each distinct set is st
 cell of the parse table is one number and most operations are remembered.
 """
 
+cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
 from motifd.kernels.grammar.engine cimport Choice, Site
@@ -29,6 +30,7 @@ ctypedef struct Memo:
     uint32_t result
 
 
+@cython.final
 cdef class ForbidSets:
     cdef const Site* sites
     cdef Choice* choices

@@ -1,5 +1,6 @@
 """The store of forbid sets. See forbid.pxd."""
 
+cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memset
 
@@ -11,6 +12,7 @@ cdef enum:
     MEMOS = 1 << 12
 
 
+@cython.final
 cdef class ForbidSets:
     def __cinit__(self):
         self.count = self.capacity = 2  # NO_PARSE and FREE list nothing

@@ -20,9 +20,9 @@ import numpy as np
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar import limits
 from motifd.kernels.grammar.bias import Body, Both, Member, Nonterminal, Token, Variable, flatten
+from motifd.kernels.grammar.cyk.bounds import ENDLESS, lengths, openings
 from motifd.kernels.grammar.family import Family
 
-ENDLESS = 1 << 30
 NONE = -1
 
 
@@ -44,6 +44,7 @@ class Step(NamedTuple):
     variable: int = NONE
     least: int = 1
     most: int = 1
+    opening: int = NONE  # the token that a column's matches start with, if there is just one
 
 
 class Stake(NamedTuple):
@@ -102,9 +103,12 @@ class _Compiler:
     def __init__(self, family: Family) -> None:
         self.family = family
         self.bias = family.bias
-        self.lengths = _nonterminal_lengths(family)
+        self.lengths = lengths(self.bias)
         self.set_numbers = {each.name: number for number, each in enumerate(self.bias.sets)}
         self.literals = {text: token for token, text in enumerate(self.bias.literals)}
+        self.openings = {
+            name: self.literals[text] for name, text in openings(self.bias, self.lengths).items()
+        }
         self.first = Block()
         self.shared: dict[tuple[str, bool], int] = {}  # by name, and whether it is under an @
         self.to_do: list[tuple[str, bool]] = []
@@ -184,7 +188,8 @@ class _Compiler:
             else:
                 as_written = symbol.mark == "@" or (in_copy and symbol.mark == "^")
                 op, target = Op.SHARED, self.shared_column(symbol.name, as_written)
-            targets.append(Step(op, target, NONE, *self.lengths[symbol.name]))
+            opening = self.openings.get(symbol.name, NONE)
+            targets.append(Step(op, target, NONE, *self.lengths[symbol.name], opening))
         uses = collections.Counter(flatten(production.body))
         variables = {}
         for number, (name, values) in enumerate(production.variables):
@@ -259,23 +264,3 @@ def _as_step(block: Block, alternative: Alternative) -> Step:
 def _lengths(steps: list[Step]) -> tuple[int, int]:
     least, most = sum(step.least for step in steps), sum(step.most for step in steps)
     return min(least, ENDLESS), min(most, ENDLESS)
-
-
-def _nonterminal_lengths(family: Family) -> dict[str, tuple[int, int]]:
-    """Bounds on the length of what each nonterminal matches. Refining never widens them."""
-    productions = family.bias.productions
-    terminals = [len(list(flatten(each.body))) - len(each.nonterminals) for each in productions]
-
-    def total(index: int, known: dict[str, int]) -> int:
-        parts = (known[each.name] for each in productions[index].nonterminals)
-        return min(terminals[index] + sum(parts), ENDLESS)
-
-    bounds = []
-    for best in (min, max):  # from above, so a cycle leaves its greatest length endless
-        known, previous = dict.fromkeys(family.indexes, ENDLESS), None
-        while known != previous:
-            previous = dict(known)
-            for name, indexes in family.indexes.items():
-                known[name] = best(total(index, known) for index in indexes)
-        bounds.append(known)
-    return {name: (bounds[0][name], bounds[1][name]) for name in family.indexes}

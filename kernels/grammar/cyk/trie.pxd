@@ -5,6 +5,7 @@ its occurrences, and each position has a row of the nodes that start there. So t
 suffix links, and any other part of a node, are one look-up away.
 """
 
+cimport cython
 from libc.stdint cimport uint32_t
 
 from motifd.kernels.grammar.engine cimport Corpus, Watch
@@ -12,6 +13,7 @@ from motifd.kernels.grammar.maps cimport Map
 from motifd.kernels.memory cimport ByteVector, UInt32Vector
 
 
+@cython.final
 cdef class Trie:
     cdef readonly size_t size
     cdef UInt32Vector starts   # by node: where in the corpus it occurs
@@ -27,6 +29,7 @@ cdef class Trie:
     cdef int lay_out(self, Corpus corpus, size_t span) except -1
     cdef int add_length(self, const uint32_t* tokens, size_t length, bint share) except -1 nogil
     cdef int add_node(self, size_t start, size_t length) except -1 nogil
+    cdef int reserve(self, size_t nodes) except -1 nogil
 
 
 cdef inline uint32_t first_of_length(Trie trie, size_t length) noexcept nogil:

@@ -1,10 +1,12 @@
 """Builds the trie. See trie.pxd."""
 
-from libc.stdint cimport uint8_t
+cimport cython
 from libc.stdlib cimport free
 
 from motifd.kernels.grammar.maps cimport pair, set_default
-from motifd.kernels.memory cimport allocate, allocate_zeroed, push_bytes, push_uint32
+from motifd.kernels.memory cimport (
+    allocate, allocate_zeroed, push_uint32, reserve_bytes, reserve_uint32
+)
 
 from motifd.kernels.grammar import limits
 
@@ -15,12 +17,14 @@ class TooLarge(Exception):
     """The general engine would need more memory or time than its limits allow."""
 
 
+@cython.final
 cdef class Trie:
     def __init__(self, Corpus corpus, size_t span, Watch watch, bint share):
         """Without `share`, each occurrence is a node of its own, as in plain CYK."""
         self.lay_out(corpus, span)
         with nogil:
             push_uint32(&self.firsts, 0)
+            self.reserve(1)
             self.add_node(0, 0)
             self.repeated.data[0] = True
             push_uint32(&self.firsts, 1)
@@ -60,6 +64,7 @@ cdef class Trie:
         cdef uint32_t* row
         cdef uint32_t position, node
         cdef size_t index, kept = 0
+        self.reserve(self.growing.size)
         for index in range(self.growing.size):
             position = self.growing.data[index]
             row = self.nodes + self.rows[position]
@@ -81,10 +86,16 @@ cdef class Trie:
         return 0
 
     cdef inline int add_node(self, size_t start, size_t length) except -1 nogil:
-        cdef uint8_t repeated = False
         if self.starts.size == MOST_NODES:
             with gil:
                 raise TooLarge(f"{MOST_NODES:,} distinct substrings")
-        push_uint32(&self.starts, start)
-        push_uint32(&self.lengths, length)
-        return push_bytes(&self.repeated, &repeated, 1)
+        self.starts.data[self.starts.size] = start
+        self.lengths.data[self.starts.size] = length
+        self.repeated.data[self.starts.size] = False
+        self.starts.size = self.lengths.size = self.repeated.size = self.starts.size + 1
+        return 0
+
+    cdef int reserve(self, size_t nodes) except -1 nogil:
+        reserve_uint32(&self.starts, nodes)
+        reserve_uint32(&self.lengths, nodes)
+        return reserve_bytes(&self.repeated, nodes)

@@ -119,6 +119,11 @@ def test_recursion_cycles_ambiguity_variables_and_sets(rules, wanted):
     assert matches("A", ["", "a", "b", "aa", "ab", "ba", "aba"], rules) == wanted
 
 
+@pytest.mark.parametrize("rules", ['A -> A "a" | ()', 'A -> "a" A | ()', 'A -> "a" A "a" | "a"?'])
+def test_recursion_deeper_than_the_call_stack_is_allowed_to_go(rules):
+    assert matches("A", ["a" * 700, "a" * 350 + "b" + "a" * 350], rules) == ["a" * 700]
+
+
 def test_parameters():
     source = "parameter most = 2\nparameter width\nsupport substring\nspan width\nS -> any{1,most}"
     bias = parse_bias(source, name="test", parameters={"other": 1})
