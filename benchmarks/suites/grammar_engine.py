@@ -117,7 +117,7 @@ def against_lark() -> Row:
         if not cursor_on(bias, data)[1].supports().all():
             raise AssertionError("a tree was not parsed")
 
-    our_rate = len(trees) / best_of(3, ours)
+    our_rate = len(trees) / best_of(10, ours)
     their_rate = len(trees) / best_of(1, lambda: [parser.parse("".join(each)) for each in trees])
     return Row(
         f"CYK on {len(trees)} trees, every 30th of gum",

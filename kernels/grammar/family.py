@@ -87,6 +87,15 @@ class Family:
         return frozenset(names)
 
     @cached_property
+    def most_choices(self) -> float:
+        """A bound on the choices in one grammar."""
+        deletions = (
+            self.bias.productions[site.productions[0]] for site in self.sites if site.deletes
+        )
+        endless = self.templates or any(each.variables for each in deletions)
+        return math.inf if endless else len(self.sites)
+
+    @cached_property
     def is_fragile(self) -> bool:
         """Whether a grammar that matches anything might have a starting site out of reach."""
         rules = self.bias.rules

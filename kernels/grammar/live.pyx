@@ -41,10 +41,11 @@ cdef class Update(Search):
             with nogil:
                 self.revisit(0)
 
-    def scan_border(self):
-        """Note every unknown branch, as is needed when the threshold has fallen."""
+    def scan_border(self, int64_t min_support):
+        """Lower the threshold, and note every unknown branch that reaches it."""
         cdef const Count* count
         cdef size_t at
+        self.min_support = min_support
         self.turn_count = 0
         free(self.ways)
         self.ways = NULL

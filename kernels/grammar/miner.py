@@ -12,7 +12,7 @@ from motifd.kernels.arrays import Delta, Int64s, Snapshot, UInt64s
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.crew import usable_cores
-from motifd.kernels.grammar.engine import Corpus, Watch
+from motifd.kernels.grammar.engine import Corpus, Runaway, Watch
 from motifd.kernels.grammar.family import Family
 from motifd.kernels.grammar.live import Update
 from motifd.kernels.grammar.pacing import Pacer
@@ -24,6 +24,7 @@ from motifd.kernels.grammar.workspace import EngineChooser, Names, Workspace, be
 from motifd.kernels.patterns import Changes, Patterns
 
 _EVERY_SET = 2**64 - 1
+_FEW_CHOICES = 8
 _SPARE = 4096  # dead nodes or tokens that are never worth a fresh start
 
 
@@ -61,11 +62,15 @@ class GrammarMiner:
         if report not in get_args(Report):
             raise MotifdError(f"there is no report {report!r}; choose all, closed or maximal")
         self._written = Family(bias)
+        self._is_shallow = self._written.most_choices <= _FEW_CHOICES
+        # What may go wrong in keeping counts, but not in mining without them.
+        self._setbacks = (BorderFull, Runaway if self._is_shallow else TooManyValues)
         self._report = report
         self._min_length = min_length
         self._pacer = pacer or Pacer()
         self._workspace = Workspace(bias, engines, Watch())
         self._tree = Tree()
+        self._planted = 0  # the size of the tree when it was new
         self._border: Border | None = None
         self._min_support = 1
         self._enumerated = 0  # the sets on whose members the counts depend
@@ -144,6 +149,7 @@ class GrammarMiner:
                 self._written, contents, names, keep_numbers=True
             )
             self._tree = Tree(snapshot["tree"])
+            self._planted = len(self._tree)
             self._border = Border(snapshot["border"]) if "border" in snapshot else None
 
     def _mine_once(self, delta: Delta, names: Names, min_support: int) -> Results:
@@ -179,7 +185,7 @@ class GrammarMiner:
         return (
             self._border is not None
             and self._pacer.should_follow(moved)
-            and len(self._tree) <= 2 * old.frequent + _SPARE
+            and len(self._tree) <= 2 * max(old.frequent, self._planted) + _SPARE
             and not self._has_stale_tokens()
         )
 
@@ -202,13 +208,23 @@ class GrammarMiner:
             if changed_sets & update.enumerated:
                 return False
             if min_support < self._min_support:
-                update.scan_border()
+                update.scan_border(min_support)
+            if update.turns_to_branches and self._floor(min_support) < min_support:
+                update.scan_border(self._floor(min_support))
             if update.turns_to_branches:
                 update.explore(workspace.engine(workspace.around(update)))
-        except (BorderFull, TooManyValues):
+        except self._setbacks:
             return False
         self._enumerated |= update.enumerated
         return True
+
+    def _floor(self, min_support: int) -> int:
+        """The support down to which a live tree is grown.
+
+        A branch that becomes frequent must be mined over the window. Where there can be few
+        branches, knowing some in advance makes that rare.
+        """
+        return (min_support + 1) // 2 if self._is_shallow else min_support
 
     def _mine_afresh(self, min_support: int, keep_counts: bool) -> None:
         self._border = None
@@ -220,8 +236,8 @@ class GrammarMiner:
         corpus = self._workspace.whole()[0]
         if keep_counts:
             try:
-                self._search(corpus, Border(), min_support)
-            except (BorderFull, TooManyValues):
+                self._search(corpus, Border(), self._floor(min_support))
+            except self._setbacks:
                 self._pacer.rest()
         if self._border is None:
             self._search(corpus, None, min_support)
@@ -232,6 +248,6 @@ class GrammarMiner:
         search = self._workspace.search(Search, self._tree, border, min_support)
         if corpus.count:
             search.mine(self._workspace.engine(corpus), usable_cores())
-        self._border = border
+        self._border, self._planted = border, len(self._tree)
         follows_tokens = self._written.to_ground or self._written.is_fragile
         self._enumerated = _EVERY_SET if follows_tokens else search.enumerated

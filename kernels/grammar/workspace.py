@@ -170,6 +170,8 @@ class Workspace:
             deletable = self.wording.deletable(self.members)
             deletions = [choice for choice, tokens in deletable if not kept.issuperset(tokens)]
             return sorted(deletions, key=lambda choice: (choice.site, self.packed(choice)))
+        if not pattern:
+            return None
         masks = dict(zip(pattern, membership(self.bias, pattern).tolist(), strict=True))
         bits = self.bias.set_bits
         read = functools.partial(

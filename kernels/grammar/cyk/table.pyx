@@ -130,6 +130,7 @@ cdef class Table:
         alternative += frame.code.first_alternative
         cdef const Alternative* end = alternative + frame.code.alternatives
         cdef const uint32_t* last = self.corpus.tokens + start + length - 1
+        cdef const uint64_t* masks = self.corpus.masks
         cdef const Move* moves
         cdef uint32_t bound[8]
         cdef uint32_t found, forbidden = NO_PARSE
@@ -138,7 +139,7 @@ cdef class Table:
             moves = self.columns.moves + alternative.first_step
             if (
                 alternative.least <= length <= alternative.most
-                and (not length or can_end(&moves[alternative.steps - 1], last[0], self.corpus.masks))
+                and (not length or can_end(&moves[alternative.steps - 1], last[0], masks))
                 and (alternative.guard < 0 or self.read_at(alternative.guard, start, length))
             ):
                 found = self.match(frame, alternative, moves, start, start + length, bound)

@@ -97,6 +97,16 @@ def test_a_preset_follows_a_window_at_its_own_pace(name, engines):
     check()
 
 
+@both_engines
+def test_grammars_that_cross_the_threshold_in_a_window_of_calls(data, engines):
+    bias, records, feed = repeat_contact(data), call_records(data), Feed()
+    miner, replayed = GrammarMiner(bias, engines=engines, pacer=AlwaysFollow()), Patterns()
+    for step, min_support in enumerate([40, 40, 9, 9, 9, 9, 30, 9]):
+        moved = feed.move(records[400 * step :][:400], 400 * (step > 2))
+        replayed = replayed.after([miner.update(*moved, min_support)])
+        assert replayed == mined(bias, feed.sequences(), min_support)
+
+
 def test_memory_stays_level_while_tokens_come_and_go():
     bias = preset("substrings")
     miner, feed, replayed, sizes = GrammarMiner(bias, pacer=AlwaysFollow()), Feed(), Patterns(), []

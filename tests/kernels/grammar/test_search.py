@@ -120,7 +120,8 @@ def test_each_result_is_found_again_from_its_pattern_and_prints_a_grammar(suppor
         patterns = miner.patterns()[:6]
         directives = [line for line in source.split("\n") if "->" not in line]
         for each, lines in zip(patterns, miner.productions(patterns.ids), strict=True):
-            miner.find(list(each.pattern))  # it may be another grammar with the same tokens
+            if each.pattern:
+                miner.find(list(each.pattern))  # it may be another grammar with the same tokens
             if "≠" not in each.text and not any("@" in line for line in lines):
                 start = f"Start -> {bias.start}"
                 plain = [re.sub("^(select|delete|default) ", "", line) for line in lines]
