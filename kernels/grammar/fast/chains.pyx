@@ -6,15 +6,11 @@ from libc.stdlib cimport free
 from motifd.kernels.grammar.engine cimport Corpus, Option, Path, Watch
 from motifd.kernels.grammar.fast.chain_index cimport ChainIndex, Move
 from motifd.kernels.grammar.fast.growth cimport (
-    Bucket, Frame, Growth, Match, Unit, deliver, open_site, spend
+    Bucket, Frame, Growth, Match, Unit, deliver, open_site, prefetch, spend
 )
 from motifd.kernels.grammar.fast.runner cimport Runner
 from motifd.kernels.grammar.fast.table cimport ABSENT
 from motifd.kernels.memory cimport allocate_zeroed
-
-
-cdef extern from *:
-    void __builtin_prefetch(const void* address) nogil
 
 
 cdef enum:
@@ -91,7 +87,7 @@ cdef int _cross_counted_gaps(
     cdef size_t at, start, stop, end, unread = 0
     cdef uint32_t unit = ABSENT
     for at in range(count):
-        __builtin_prefetch(&move.labels[matches[min(at + LOOK_AHEAD, count - 1)].place])
+        prefetch(&move.labels[matches[min(at + LOOK_AHEAD, count - 1)].place])
         unread = unread if matches[at].unit == unit else 0
         unit = matches[at].unit
         end = engine.units[unit].end

@@ -44,6 +44,7 @@ ctypedef struct Group:     # a child, and where its matches are in its parent's 
 ctypedef struct Frame:     # one grammar on the path
     Match* matches         # its own, which lie in the frame before
     size_t size
+    int64_t support        # or more
     uint32_t stage
     bint extended
     Group* groups
@@ -81,7 +82,14 @@ cdef class Growth(Engine):
                      const uint64_t* values, uint32_t stage) except -1 nogil
 
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch" (const void* address) nogil
+
+
 cdef int widen(Bucket* bucket) except -1 nogil
+# Makes room in frame.found for a child's `size` matches, and returns where.
+cdef Match* add_group(Frame* frame, const Choice* choice, int64_t support, size_t size,
+                      uint32_t stage) except NULL nogil
 cdef int reserve_matches(Matches* matches, size_t extra) except -1 nogil
 
 

@@ -1,5 +1,6 @@
 """The frames and buckets of pattern growth. growth.pxd says how they fit together."""
 
+from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
@@ -57,6 +58,7 @@ cdef class Growth(Engine):
         _reach(self, 0)
         self.frames[0].matches = index.starts.data
         self.frames[0].size = index.starts.size
+        self.frames[0].support = INT64_MAX
 
     def __dealloc__(self):
         cdef size_t at
@@ -92,7 +94,10 @@ cdef class Growth(Engine):
             bucket = &self.buckets[label]
             if bucket.support >= self.floor:
                 choice.values = label if values == NULL else values[label]
-                _keep(frame, bucket, &choice, stage)
+                memcpy(
+                    add_group(frame, &choice, bucket.support, bucket.size, stage),
+                    bucket.matches, bucket.size * sizeof(Match)
+                )
             bucket.size = bucket.support = 0
             bucket.owner = ABSENT
             if frame == self.frames and bucket.capacity > LARGE_BUCKET:
@@ -135,6 +140,7 @@ cdef class Growth(Engine):
         if group != ABSENT:
             frame.matches = parent.found.data + parent.groups[group].first
             frame.size = parent.groups[group].size
+            frame.support = parent.groups[group].support
             frame.stage = parent.groups[group].stage
         return 0
 
@@ -170,20 +176,19 @@ cdef Frame* _extended(Growth engine, Path path, int64_t floor) except NULL nogil
     return frame
 
 
-cdef inline int _keep(
-    Frame* frame, const Bucket* bucket, const Choice* choice, uint32_t stage
-) except -1 nogil:
+cdef Match* add_group(
+    Frame* frame, const Choice* choice, int64_t support, size_t size, uint32_t stage
+) except NULL nogil:
     frame.groups = <Group*>grow(
         frame.groups, &frame.group_capacity, frame.group_count + 1, sizeof(Group)
     )
     cdef Group* group = &frame.groups[frame.group_count]
-    group.choice, group.support, group.stage = choice[0], bucket.support, stage
-    group.first, group.size = frame.found.size, bucket.size
+    group.choice, group.support, group.stage = choice[0], support, stage
+    group.first, group.size = frame.found.size, size
     frame.group_count += 1
-    reserve_matches(&frame.found, bucket.size)
-    memcpy(frame.found.data + frame.found.size, bucket.matches, bucket.size * sizeof(Match))
-    frame.found.size += bucket.size
-    return 0
+    reserve_matches(&frame.found, size)
+    frame.found.size += size
+    return frame.found.data + group.first
 
 
 cdef inline size_t _hash(const Choice* choice) noexcept nogil:

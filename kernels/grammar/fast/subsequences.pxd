@@ -1,6 +1,6 @@
 """Grows patterns whose gaps are free, so that only a sequence's earliest match matters."""
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from motifd.kernels.grammar.fast.chain_index cimport ChainIndex
 from motifd.kernels.grammar.fast.growth cimport Growth
@@ -22,3 +22,4 @@ cdef class SubsequenceIndex(ChainIndex):
 cdef class Subsequences(Growth):
     """Until a group is entered, its matches are (entry, place of the parent's match)."""
     cdef SubsequenceIndex chain
+    cdef uint64_t* counts  # by label, in place of buckets; all 0 between grammars

@@ -3,11 +3,17 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
-from motifd.kernels.grammar.engine cimport Corpus, Path, Watch
+from motifd.kernels.grammar.engine cimport Choice, Corpus, Path, Watch
 from motifd.kernels.grammar.fast.chain_index cimport Move
-from motifd.kernels.grammar.fast.growth cimport Bucket, Frame, Match, open_site, widen
-from motifd.kernels.grammar.fast.table cimport ABSENT
+from motifd.kernels.grammar.fast.growth cimport (
+    Frame, Match, Unit, add_group, open_site, prefetch
+)
+from motifd.kernels.grammar.fast.table cimport ABSENT, pair
 from motifd.kernels.memory cimport allocate, allocate_zeroed
+
+
+cdef enum:
+    LOOK_AHEAD = 8  # matches; those of one pattern lie far apart in a large corpus
 
 
 cdef class SubsequenceIndex(ChainIndex):
@@ -57,16 +63,21 @@ cdef class Subsequences(Growth):
     def __init__(self, SubsequenceIndex index, Corpus corpus, Watch watch):
         super().__init__(index, corpus, watch)
         self.chain = index
+        self.counts = <uint64_t*>allocate_zeroed(index.label_count, sizeof(uint64_t))
+
+    def __dealloc__(self):
+        free(self.counts)
 
     cdef int extend(self, Path path, Frame* frame) except -1 nogil:
         if frame.stage == ABSENT:
             return 0
-        cdef const Move* move = &self.chain.moves[frame.stage]
-        _deliver_all(self, frame.matches, frame.size)
-        return self.collect(
-            frame, open_site(path, 0), move.production,
-            self.chain.values.keys if move.numbered else NULL, move.stage
-        )
+        if _count_labels(self, frame):
+            _add_groups(self, path, frame)
+            _fill_groups(self, frame)
+        cdef size_t at
+        for at in range(self.touched_count):
+            self.counts[self.touched[at]] = 0
+        return 0
 
     cdef int enter(self, Path path, size_t index) except -1 nogil:
         Growth.enter(self, path, index)
@@ -76,6 +87,7 @@ cdef class Subsequences(Growth):
         cdef uint32_t position, width = self.chain.moves[0].width
         cdef size_t at
         for at in range(frame.size):
+            prefetch(&self.chain.entries[frame.matches[min(at + LOOK_AHEAD, frame.size - 1)].unit])
             entry = &self.chain.entries[frame.matches[at].unit]
             position = entry.position
             if entry.after_previous > frame.matches[at].place:
@@ -83,30 +95,77 @@ cdef class Subsequences(Growth):
                 while labels[position] != labels[entry.position]:
                     position += 1
             frame.matches[at] = Match(entry.sequence, position + width)
+            prefetch(&self.chain.first_entries[position])
+            prefetch(&self.units[entry.sequence])
         return 0
 
 
-cdef int _deliver_all(Subsequences engine, const Match* matches, size_t count) except -1 nogil:
-    """`deliver`, less its care for owners: a sequence meets each label once."""
+cdef int _count_labels(Subsequences engine, const Frame* frame) except -1 nogil:
+    """Leave each label's support in the high half of its count, and its matches in the low.
+
+    Returns whether any is frequent. Most grammars have no frequent child, and it stops as soon
+    as the sequences still to come could not make one.
+    """
     cdef const uint32_t* labels = engine.chain.entry_labels
     cdef const uint32_t* first_entries = engine.chain.first_entries
+    cdef const Match* matches = frame.matches
+    cdef const Unit* unit
     cdef uint32_t* touched = engine.touched
-    cdef Bucket* buckets = engine.buckets
-    cdef Bucket* bucket
-    cdef size_t at, entry, size
-    cdef uint32_t place
-    cdef int64_t weight
-    for at in range(count):
-        place, weight = matches[at].place, engine.units[matches[at].unit].weight
-        for entry in range(first_entries[place], first_entries[engine.units[matches[at].unit].end]):
-            bucket = &buckets[labels[entry]]
-            size = bucket.size
-            if size == bucket.capacity:
-                widen(bucket)
+    cdef uint64_t* counts = engine.counts
+    cdef uint64_t count, step, best = 0
+    cdef int64_t to_come = frame.support
+    cdef size_t at, entry
+    for at in range(frame.size):
+        if at + LOOK_AHEAD < frame.size:
+            prefetch(&labels[first_entries[matches[at + LOOK_AHEAD].place]])
+        unit = &engine.units[matches[at].unit]
+        step = pair(unit.weight, 1)
+        for entry in range(first_entries[matches[at].place], first_entries[unit.end]):
+            count = counts[labels[entry]]
             touched[0] = labels[entry]
-            touched += size == 0
-            bucket.size = size + 1
-            bucket.support += weight
-            bucket.matches[size] = Match(entry, place)
+            touched += count == 0
+            counts[labels[entry]] = count + step
+            best = max(best, count + step)
+        to_come -= unit.weight
+        if to_come < engine.floor - <int64_t>(best >> 32):
+            break
     engine.touched_count = touched - engine.touched
+    return <int64_t>(best >> 32) >= engine.floor
+
+
+cdef int _add_groups(Subsequences engine, Path path, Frame* frame) except -1 nogil:
+    """Turn each count into where the label's next match goes, and, in the high half, 1.
+
+    An infrequent label gets 0, so all its matches go to a spare first place, with no branch.
+    """
+    cdef const Move* move = &engine.chain.moves[frame.stage]
+    cdef Choice choice
+    cdef uint64_t count
+    cdef uint32_t label
+    cdef size_t at
+    choice.site, choice.production = open_site(path, 0), move.production
+    frame.found.size = 1
+    for at in range(engine.touched_count):
+        label = engine.touched[at]
+        count, engine.counts[label] = engine.counts[label], 0
+        if <int64_t>(count >> 32) >= engine.floor:
+            choice.values = engine.chain.values.keys[label] if move.numbered else label
+            engine.counts[label] = pair(1, frame.found.size)
+            add_group(frame, &choice, count >> 32, <uint32_t>count, move.stage)
     return 0
+
+
+cdef void _fill_groups(Subsequences engine, const Frame* frame) noexcept nogil:
+    cdef const uint32_t* labels = engine.chain.entry_labels
+    cdef const uint32_t* first_entries = engine.chain.first_entries
+    cdef uint64_t* counts = engine.counts
+    cdef Match* found = frame.found.data
+    cdef Match match
+    cdef uint64_t count
+    cdef size_t at, entry
+    for at in range(frame.size):
+        match = frame.matches[at]
+        for entry in range(first_entries[match.place], first_entries[engine.units[match.unit].end]):
+            count = counts[labels[entry]]
+            counts[labels[entry]] = count + (count >> 32)
+            found[<uint32_t>count] = Match(entry, match.place)
