@@ -9,6 +9,7 @@ import asyncio
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -90,7 +91,8 @@ class Feeder:
         """Returns once every record is on the daemon's disk."""
         while self._in_flight:
             await self._in_flight.popleft()
-        await patiently(lambda: self._link.ask(self._stream, requests.Flush()), self._on_wait)
+        flush = partial(self._link.ask, self._stream, requests.Flush())
+        self.tally.warning = (await patiently(flush, self._on_wait))["warning"]
         return self.tally
 
     async def abandon(self) -> None:

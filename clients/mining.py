@@ -28,6 +28,7 @@ class Tally:
 
     def __init__(self, accepted: int = 0, rejected: int = 0, first_reason: str | None = None):
         self.accepted, self.rejected, self.first_reason = accepted, rejected, first_reason
+        self.warning: str | None = None
 
     def __repr__(self) -> str:
         return f"Tally(accepted={self.accepted}, rejected={self.rejected})"
@@ -45,6 +46,8 @@ class Tally:
         if self.rejected:
             records = "1 record was" if self.rejected == 1 else f"{self.rejected:,} records were"
             warn(f"{records} rejected; the first: {self.first_reason}")
+        if self.warning:
+            warn(self.warning)
 
 
 class Found(NamedTuple):
@@ -172,6 +175,7 @@ def fill(corpus: Corpus, batches: Iterable[Batch], tally: Tally) -> Iterator[Non
     for batch in batches:
         accepted, rejections = corpus.add(batch.records, arrival)
         tally.count(Batch(accepted, batch.rejections + rejections))
+        tally.warning = corpus.misfit
         yield
 
 

@@ -189,8 +189,8 @@ def _remarks(status: Answer, streams: list[Answer]) -> Iterator[str]:
             if not bias["current"]:
                 state += f", catching up on {counted(bias['lag'], 'record')}"
             yield f"{stream['stream']}, bias {name}: {bias['error'] or state}"
-        if stream.get("fault"):
-            yield f"{stream['stream']}: {stream['fault']}"
+        for remark in filter(None, (stream.get("fault"), stream.get("warning"))):
+            yield f"{stream['stream']}: {remark}"
     if "streams" not in status:
         shown = status["settings"] | {"bias": list(status["biases"])}
         flags = [

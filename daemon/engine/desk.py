@@ -44,7 +44,7 @@ class Desk:
                     respond(queries.records(view, live.name, live.head, request))
             case requests.Flush():
                 live.retain(flush=True)
-                respond({})
+                respond({"warning": live.stream.corpus.misfit})
             case requests.Feed():
                 if reason := self._roster.pause_of(live):
                     raise NotNowError(reason)
@@ -74,6 +74,7 @@ class Desk:
             return status | {"fault": f"it has failed ({roster.failed[name]}): see the log"}
         live = roster.get(name)
         status = queries.status(name, live.head, live.stream.settings)
+        status["warning"] = live.stream.corpus.misfit
         return status | {"memory": live.nbytes, "fault": roster.pause_of(live)}
 
     def _write(self, live: LiveStream, work: Callable[[], Any], respond: Respond) -> None:

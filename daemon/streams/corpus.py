@@ -33,6 +33,8 @@ class Corpus:
         self.sequences = Sequences(settings)
         self.spelling = 0
         """Counts up whenever a template in the vocabulary takes a new text."""
+        self.misfit: str | None = None
+        """Set while no record has the key. Each may lack it, but all is most likely a mistake."""
         self._respelled: set[int] = set()
         self._tokens = Column(np.uint32)
         self._ends = Column(np.int64)  # for each record, the number of the token after its last
@@ -76,6 +78,11 @@ class Corpus:
             self.clock.add(fields.times, arrival, self.settings.window_microseconds or 0)
         times = arrival if fields.times is None else fields.times
         self.sequences.add(len(lengths), fields.keys, times)
+        if self.sequences.has_keys:
+            self.misfit = None
+        elif fields.keys:
+            reason = self.extractor.misfit(fields.records[:1])
+            self.misfit = f"no record has the key, so each is a sequence of its own: {reason}"
         return Batch(fields.records, fields.rejections)
 
     def window_start(self, settings: Settings, wall_time: int | None) -> int:

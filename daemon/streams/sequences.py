@@ -27,6 +27,10 @@ class Sequences:
         columns = self._links.nbytes + self._continued.nbytes + self._times.nbytes
         return columns + 160 * len(self._last_of_key)
 
+    @property
+    def has_keys(self) -> bool:
+        return bool(self._last_of_key)
+
     def add(self, count: int, keys: list[str | None] | None, times: Int64s | int) -> None:
         first, start = self._links.first, self._links.next
         self._continued.extend(np.zeros(count, np.bool_))

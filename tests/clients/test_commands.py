@@ -91,6 +91,13 @@ def test_a_fault_in_any_file_stops_feed_before_it_sends(daemon, tmp_path):
     assert daemon.json("status")[0]["streams"] == []
 
 
+def test_a_key_that_no_piped_record_has_is_pointed_out(daemon):
+    record = '{"user": "ada", "text": "hello"}'
+    assert "user" in motifd("mine", "--key", "usr", stdin=record).stderr
+    assert "user" in daemon.cli("feed", "s", "--key", "usr", stdin=record).stderr
+    assert not daemon.cli("feed", "t", "--key", "user", stdin=record).stderr
+
+
 def test_the_store_answers_as_the_daemon_does(daemon):
     daemon.cli("feed", "s", "--min-support", 2, "--bias", "itemsets", stdin=TEXT)
     queries = [
