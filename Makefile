@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test lint lock clean
+.PHONY: bench setup test lint lock clean
 
 setup: .venv/installed  ## Make the virtual environment and compile the kernels
 	@$(BIN)/python setup.py --quiet build_ext --inplace
@@ -20,6 +20,15 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint kernels
 	$(BIN)/mypy --strict
+
+bench: setup .venv/peers  ## Run the short benchmarks, or those named: make bench SUITES=matrix
+	$(BIN)/python -m benchmarks $(SUITES)
+
+# pycspade builds only with the Cython that is already installed.
+.venv/peers: .venv/installed
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --quiet --no-build-isolation --group bench
+	touch $@
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

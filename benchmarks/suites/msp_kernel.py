@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import DATA, Row, against_yardstick, best_of, duration, reuters_word_ids
+from benchmarks.harness import (
+    DATA,
+    Row,
+    against_yardstick,
+    best_of,
+    duration,
+    ratio_row,
+    reuters_word_ids,
+)
 from motifd.kernels.arrays import Delta, Int64s, UInt32s
 from motifd.kernels.msp import PairStructure, mine
 
@@ -183,10 +191,6 @@ def growth() -> Iterator[Row]:
     for name, seconds in cases.items():
         small, large = seconds(25 * BATCH), seconds(250 * BATCH)
         yield ratio_row(f"{name}: ten times the input ({duration(large)})", large / small, 15)
-
-
-def ratio_row(work: str, ratio: float, target: float) -> Row:
-    return Row(work, f"{ratio:.3g} times", f"{target} times", ratio <= target)
 
 
 def rows() -> Iterator[Row]:

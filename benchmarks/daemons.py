@@ -1,0 +1,64 @@
+"""Real daemons to measure, and what they hold and spend."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from benchmarks.harness import command_seconds
+from tests.rig import Daemon, Mosquitto
+
+EMBEDDED = "the embedded broker"
+MOSQUITTO = "Mosquitto"
+STOCK_MOSQUITTO = "Mosquitto with its default settings"
+BROKERS = (EMBEDDED, MOSQUITTO)
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="motifd-bench-") as folder:
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def running(broker: str = EMBEDDED, config: str | None = None) -> Iterator[Daemon]:
+    """A daemon with an empty store."""
+    with scratch() as folder, contextlib.ExitStack() as stack:
+        outside = None if broker == EMBEDDED else Mosquitto(folder)
+        if broker == STOCK_MOSQUITTO:
+            outside.config.write_text(f"listener {outside.port} 127.0.0.1\nallow_anonymous true\n")
+        if outside:
+            stack.enter_context(outside)
+        yield stack.enter_context(Daemon(folder, outside, config=config))
+
+
+def feed_seconds(daemon: Daemon, stream: str, file: Path, *settings: object) -> float:
+    """Of the whole `motifd feed` process, which ends once all is mined and on disk."""
+    return command_seconds("feed", stream, file, *settings, "--broker", daemon.url, runs=1)
+
+
+def fresh_feed_seconds(file: Path, *settings: object, broker: str = EMBEDDED, runs: int = 2):
+    """The best of several runs, each on a new daemon."""
+    times = []
+    for _ in range(runs):
+        with running(broker) as daemon:
+            times.append(feed_seconds(daemon, "bench", file, *settings))
+    return min(times)
+
+
+def resident_bytes(daemon: Daemon) -> int:
+    """The daemon's own memory, without the pages of its store that the system has cached."""
+    memory = psutil.Process(daemon.process.pid).memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
+def store_bytes(daemon: Daemon) -> int:
+    return (daemon.state / "data.mdb").stat().st_size
+
+
+def cpu_seconds(daemon: Daemon) -> float:
+    """Spent so far, with the embedded broker's."""
+    process = psutil.Process(daemon.process.pid)
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
