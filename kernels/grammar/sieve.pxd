@@ -16,5 +16,7 @@ cdef class Sieve:
     cdef uint32_t* first  # by token: the index, plus 1, of an anchor
     cdef bint adjacent    # whether a pattern's tokens must be side by side, or only present
     cdef bint passes_all
+    cdef size_t farthest  # the greatest offset
 
-    cdef bint passes(self, const uint32_t* tokens, size_t length) noexcept nogil
+    # How many tokens at the front of a sequence no pattern needs: all of them, if it has none.
+    cdef size_t useless(self, const uint32_t* tokens, size_t length) noexcept nogil

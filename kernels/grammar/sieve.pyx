@@ -28,6 +28,7 @@ cdef class Sieve:
                 start, stops[index] - start, rarest - start, self.first[self.tokens[rarest]]
             )
             self.first[self.tokens[rarest]] = index + 1
+            self.farthest = max(self.farthest, <size_t>(rarest - start))
             start = stops[index]
 
     def __dealloc__(self):
@@ -35,15 +36,18 @@ cdef class Sieve:
         free(self.anchors)
         free(self.first)
 
-    cdef bint passes(self, const uint32_t* tokens, size_t length) noexcept nogil:
+    cdef size_t useless(self, const uint32_t* tokens, size_t length) noexcept nogil:
         cdef const uint32_t* first = self.first
         cdef size_t at
         if self.passes_all:
-            return True
+            return 0
         for at in range(length):
-            if first[tokens[at]] and (not self.adjacent or _has_run(self, tokens, length, at)):
-                return True
-        return False
+            if first[tokens[at]]:
+                if not self.adjacent:
+                    return 0
+                if _has_run(self, tokens, length, at):
+                    return at - min(at, self.farthest)
+        return length
 
 
 cdef inline bint _has_run(

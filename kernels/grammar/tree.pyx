@@ -190,10 +190,12 @@ cdef class Border:
 
     cdef void expect(self, uint32_t node, const Option* options, size_t count) noexcept nogil:
         cdef Count wanted
-        cdef size_t at
+        cdef size_t at, slot, step
         for at in range(count):
             wanted = blank_count(node, &options[at].choice)
-            __builtin_prefetch(&self.counts[home(&wanted, self.capacity)])
+            slot = home(&wanted, self.capacity)
+            for step in range(slot, min(slot + 8, self.capacity), 2):  # a probe often runs on
+                __builtin_prefetch(&self.counts[step])
 
     cdef int rebuild(self) except -1:
         """Move to a table of the right size, leaving behind the counts that fell to zero."""

@@ -209,20 +209,23 @@ cdef class Window:
         return numbers
 
     def book_some(self, Ledger ledger, Sieve sieve):
-        """Enter the sequences that pass the sieve."""
-        cdef size_t record
+        """Enter what the sieve leaves of each sequence."""
+        cdef size_t record, skipped
         cdef const Record* head
         with nogil:
             for record in range(self.first, self.stop):
                 head = &self.records[record]
                 if not self.is_head(record):
                     continue
-                # A record that is a sequence by itself is sieved where it lies.
-                if head.forward or sieve.passes(self.tokens.data + head.start, head.length):
-                    ledger.pending.size = 0
+                ledger.pending.size = 0
+                if head.forward:
                     self.gather(record, ledger)
-                    if not head.forward or sieve.passes(ledger.pending.data, ledger.pending.size):
-                        ledger.enter(0, ledger.pending.size, 1)
+                    skipped = sieve.useless(ledger.pending.data, ledger.pending.size)
+                    ledger.enter(skipped, ledger.pending.size, 1)
+                else:  # most are not wanted, so do not copy first
+                    skipped = sieve.useless(self.tokens.data + head.start, head.length)
+                    ledger.extend(self.tokens.data + head.start + skipped, head.length - skipped)
+                    ledger.enter(0, ledger.pending.size, 1)
 
     def contents(self):
         """The links, lengths and tokens that would build this window from nothing."""

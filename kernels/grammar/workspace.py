@@ -86,7 +86,7 @@ class Workspace:
         return ledger.corpus(1), sequences
 
     def around(self, update: Update) -> Corpus:
-        """A part of the window with every sequence that may support an unknown branch."""
+        """A part of the window with all that may support an unknown branch."""
         chosen = chosen_tokens(self.bias)
         if chosen == "unknown" or update.turns_to_branches > _MOST_TO_SIEVE:
             return self.whole()[0]

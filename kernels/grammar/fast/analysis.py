@@ -71,7 +71,10 @@ def choose_engine(bias: Bias) -> Callable[[Corpus, Watch], Engine] | None:
 
 
 def chosen_tokens(bias: Bias) -> Literal["adjacent", "present", "unknown"]:
-    """What is sure of the tokens in a grammar's choices, in any sequence that supports it."""
+    """What is sure of the tokens in a grammar's choices, in any sequence that supports it.
+
+    If they are adjacent, what comes before them makes no difference.
+    """
     plan = analyse(bias).plan
     if isinstance(plan, ChainPlan) and plan.is_adjacent and not bias.sorted:
         return "adjacent"

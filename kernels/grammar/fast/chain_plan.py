@@ -54,9 +54,10 @@ class ChainPlan(NamedTuple):
 
     @property
     def is_adjacent(self) -> bool:
-        """Whether a pattern's tokens lie side by side, in the order that they are chosen."""
+        """Whether a pattern's tokens lie side by side, in the order chosen, after anything."""
+        first_gap = NOTHING if self.counts_positions or self.span else STAR
         return not self.backwards and all(
-            move.is_plain and (at == 0 or move.gap == NOTHING)
+            move.is_plain and move.gap == (NOTHING if at else first_gap)
             for at, stage in enumerate(self.stages)
             for move in stage
         )

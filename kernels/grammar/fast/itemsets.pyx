@@ -235,7 +235,7 @@ cdef void _set_bits(
     cdef uint32_t sequence, weight
     cdef const uint32_t* place
     for at in range(count):
-        sequence = engine.chain.entries[matches[at].unit].sequence
+        sequence = matches[at].unit
         place = engine.bit_places.data + engine.first_bit[sequence]
         weight = engine.units[sequence].weight
         while weight:

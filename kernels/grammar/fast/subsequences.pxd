@@ -17,9 +17,12 @@ cdef class SubsequenceIndex(ChainIndex):
     cdef Entry* entries
     cdef uint32_t* entry_labels
     cdef uint32_t* first_entries  # by position: the first entry at or after it
+    # If no sequence repeats a label, places and the ends of units count entries, not positions.
+    cdef bint is_direct
+    cdef bint is_pruned
 
 
 cdef class Subsequences(Growth):
-    """Until a group is entered, its matches are (entry, place of the parent's match)."""
+    """Unless the index is direct, a match is (entry, its parent's place) until it is entered."""
     cdef SubsequenceIndex chain
     cdef uint64_t* counts  # by label, in place of buckets; all 0 between grammars

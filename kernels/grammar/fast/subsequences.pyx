@@ -29,6 +29,8 @@ cdef class SubsequenceIndex(ChainIndex):
                 count = _list_entries(self, sequence, seen, count)
         self.first_entries[corpus.size] = count
         free(seen)
+        if self.moves[0].width == 1 and not _has_repeats(self):
+            _make_direct(self)
 
     def __dealloc__(self):
         free(self.entries)
@@ -59,6 +61,54 @@ cdef size_t _list_entries(
     return count
 
 
+cdef bint _has_repeats(SubsequenceIndex index) noexcept nogil:
+    cdef const Entry* entry
+    cdef size_t at
+    for at in range(index.first_entries[index.corpus.size]):
+        entry = &index.entries[at]
+        if entry.after_previous > index.corpus.starts[entry.sequence]:
+            return True
+    return False
+
+
+cdef void _make_direct(SubsequenceIndex index) noexcept nogil:
+    cdef size_t unit
+    for unit in range(index.unit_count):
+        index.starts.data[unit].place = index.first_entries[index.starts.data[unit].place]
+        index.units[unit].end = index.first_entries[index.units[unit].end]
+    index.is_direct = True
+    free(index.entries)
+    free(index.first_entries)
+    index.entries, index.first_entries = NULL, NULL
+
+
+cdef inline uint32_t _entry_at(SubsequenceIndex index, uint32_t place) noexcept nogil:
+    return place if index.is_direct else index.first_entries[place]
+
+
+cdef void _prune(SubsequenceIndex index, const uint64_t* counts) noexcept nogil:
+    """Drop the entries of labels whose count is 0. No pattern of this walk can have them."""
+    cdef size_t unit, place, entry, start = 0, kept = 0
+    for unit in range(index.unit_count):
+        if index.is_direct:
+            index.starts.data[unit].place = kept
+        for place in range(start, index.units[unit].end):
+            entry = _entry_at(index, place)
+            if not index.is_direct:
+                if entry == index.first_entries[place + 1]:
+                    index.first_entries[place] = kept
+                    continue
+                index.first_entries[place], index.entries[kept] = kept, index.entries[entry]
+            index.entry_labels[kept] = index.entry_labels[entry]
+            kept += counts[index.entry_labels[entry]] != 0
+        start = index.units[unit].end
+        if index.is_direct:
+            index.units[unit].end = kept
+    if not index.is_direct:
+        index.first_entries[start] = kept
+    index.is_pruned = True
+
+
 cdef class Subsequences(Growth):
     def __init__(self, SubsequenceIndex index, Corpus corpus, Watch watch):
         super().__init__(index, corpus, watch)
@@ -73,6 +123,8 @@ cdef class Subsequences(Growth):
             return 0
         if _count_labels(self, frame):
             _add_groups(self, path, frame)
+            if path.depth == 0 and self.floor > 1 and not self.chain.is_pruned:
+                _prune(self.chain, self.counts)  # before any thread shares the index
             _fill_groups(self, frame)
         cdef size_t at
         for at in range(self.touched_count):
@@ -81,6 +133,8 @@ cdef class Subsequences(Growth):
 
     cdef int enter(self, Path path, size_t index) except -1 nogil:
         Growth.enter(self, path, index)
+        if self.chain.is_direct:
+            return 0
         cdef Frame* frame = &self.frames[path.depth]
         cdef const uint32_t* labels = self.chain.moves[0].labels
         cdef const Entry* entry
@@ -96,7 +150,6 @@ cdef class Subsequences(Growth):
                     position += 1
             frame.matches[at] = Match(entry.sequence, position + width)
             prefetch(&self.chain.first_entries[position])
-            prefetch(&self.units[entry.sequence])
         return 0
 
 
@@ -107,20 +160,21 @@ cdef int _count_labels(Subsequences engine, const Frame* frame) except -1 nogil:
     as the sequences still to come could not make one.
     """
     cdef const uint32_t* labels = engine.chain.entry_labels
-    cdef const uint32_t* first_entries = engine.chain.first_entries
     cdef const Match* matches = frame.matches
     cdef const Unit* unit
     cdef uint32_t* touched = engine.touched
     cdef uint64_t* counts = engine.counts
     cdef uint64_t count, step, best = 0
     cdef int64_t to_come = frame.support
-    cdef size_t at, entry
+    cdef size_t at, entry, end
     for at in range(frame.size):
         if at + LOOK_AHEAD < frame.size:
-            prefetch(&labels[first_entries[matches[at + LOOK_AHEAD].place]])
+            prefetch(&labels[_entry_at(engine.chain, matches[at + LOOK_AHEAD].place)])
+            prefetch(&engine.units[matches[at + LOOK_AHEAD].unit])
         unit = &engine.units[matches[at].unit]
         step = pair(unit.weight, 1)
-        for entry in range(first_entries[matches[at].place], first_entries[unit.end]):
+        end = _entry_at(engine.chain, unit.end)
+        for entry in range(_entry_at(engine.chain, matches[at].place), end):
             count = counts[labels[entry]]
             touched[0] = labels[entry]
             touched += count == 0
@@ -157,15 +211,19 @@ cdef int _add_groups(Subsequences engine, Path path, Frame* frame) except -1 nog
 
 cdef void _fill_groups(Subsequences engine, const Frame* frame) noexcept nogil:
     cdef const uint32_t* labels = engine.chain.entry_labels
-    cdef const uint32_t* first_entries = engine.chain.first_entries
     cdef uint64_t* counts = engine.counts
     cdef Match* found = frame.found.data
     cdef Match match
     cdef uint64_t count
-    cdef size_t at, entry
+    cdef size_t at, entry, end
+    cdef bint is_direct = engine.chain.is_direct
     for at in range(frame.size):
         match = frame.matches[at]
-        for entry in range(first_entries[match.place], first_entries[engine.units[match.unit].end]):
+        end = _entry_at(engine.chain, engine.units[match.unit].end)
+        for entry in range(_entry_at(engine.chain, match.place), end):
             count = counts[labels[entry]]
             counts[labels[entry]] = count + (count >> 32)
-            found[<uint32_t>count] = Match(entry, match.place)
+            if is_direct:
+                found[<uint32_t>count] = Match(match.unit, entry + 1)
+            else:
+                found[<uint32_t>count] = Match(entry, match.place)
