@@ -14,7 +14,11 @@ from motifd.kernels.text.labels cimport LabelledVocabulary
 from motifd.kernels.text.values cimport TIME, Value, ValueFinder
 from motifd.kernels.text.vocabulary cimport UNKNOWN, nest, unnest
 
+import re
+
 import numpy as np
+
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,64}[mK]")
 
 
 cdef class MaskingEncoder(Encoder):
@@ -27,6 +31,8 @@ cdef class MaskingEncoder(Encoder):
         self.masks = masks
 
     cdef str prepare(self, str text):
+        if "\x1b" in text:
+            text = COLOUR_CODE.sub("", text)
         return ready_to_cut(text if self.masks is None else self.masks.apply(text), self.cut)
 
 

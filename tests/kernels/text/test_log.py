@@ -137,3 +137,11 @@ def test_a_slow_mask_fails_before_anything_is_counted(kind, monkeypatch):
     with pytest.raises(MotifdError, match="mask slow took"):
         tokenizer.encode(["fine", "a" * 100 + "b"])
     assert len(tokenizer.vocabulary) == 0
+
+
+@pytest.mark.parametrize("kind", ["log", "template"])
+def test_colour_codes_make_no_difference(kind):
+    tokenizer = Tokenizer(kind)
+    coloured, _ = tokenizer.encode(["\x1b[32m2024-03-25 14:05:06\x1b[0m \x1b[1;31mERROR\x1b[m no"])
+    plain, _ = tokenizer.encode(["2024-03-25 14:05:06 ERROR no"])
+    assert coloured.tolist() == plain.tolist()
