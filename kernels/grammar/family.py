@@ -229,7 +229,7 @@ class Family:
                     f"bias {self.bias.name}: {production.head} makes a copy for each of more than "
                     f"{limits.PRODUCTIONS:,} values; mark it `select`, or write ^ for its @"
                 )
-        return replace(self.bias, productions=tuple(productions))
+        return replace(self.bias, productions=tuple(productions), is_grounded=True)
 
 
 def assignments(production: Production, members: Members) -> Iterator[tuple[str, ...]]:

@@ -66,7 +66,9 @@ class Wording:
     @cached_property
     def style(self) -> Style | None:
         """None if the tokens alone would not tell what was chosen."""
-        if self.bias.style or len(self.family.sites) != 1 or len(self.starts) != 1:
+        # A text must not depend on the window, as the number of sites can.
+        varies = self.bias.is_grounded or self.family.to_ground
+        if self.bias.style or varies or not len(self.family.sites) == len(self.starts) == 1:
             return self.bias.style
         productions = [self.bias.productions[index] for index in self.selectable]
         if len({each.head for each in productions}) == len(productions) and all(
@@ -103,7 +105,8 @@ class Wording:
         """One choice. Its tokens are enough if nothing else was on offer."""
         production = self.bias.productions[index]
         tokens = tokens_of(production, values)
-        only = production.kind != "delete" and len(self.family.offers(production.head)) == 1
+        offers = {self.bias.productions[at].number for at in self.family.offers(production.head)}
+        only = production.kind != "delete" and len(offers) == 1
         body = instance(production, values).body
         words = (each.text if isinstance(each, Token) else str(each).lstrip("@^") for each in body)
         text = " ".join(tokens if only and tokens else words) or spell(())

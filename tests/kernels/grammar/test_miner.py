@@ -118,6 +118,21 @@ def test_memory_stays_level_while_tokens_come_and_go():
     assert max(sizes[60:]) < 1.2 * max(sizes[:60])
 
 
+def test_a_copy_for_each_token_follows_the_tokens_in_the_window():
+    bias = parse_bias("S -> x @Next for x in any\nNext -> y for y in any", name="pairs")
+    miner, feed, replayed = GrammarMiner(bias, pacer=AlwaysFollow()), Feed(), Patterns()
+    for texts, expired, count in [
+        (["aa", "aa"], 0, 1),
+        (["ba"], 0, 5),
+        ([], 3, 0),
+        (["cc"] * 2, 0, 1),
+    ]:
+        moved = feed.move([(None, text) for text in texts], expired)
+        replayed = replayed.after([miner.update(*moved, 2)])
+        assert replayed == mined(bias, feed.sequences(), 2)
+        assert len(replayed) == count
+
+
 def test_too_many_counts_to_keep_means_mining_afresh(monkeypatch):
     monkeypatch.setattr(limits, "BORDER_COUNTS", 10)
     records = [(None, [str(n), "x", str(n % 7)]) for n in range(600)]
