@@ -40,7 +40,9 @@ WINDOW, BATCH = 50_000, 500
 def rows() -> Iterator[Row]:
     for name, min_support in (("hepatitis", 75), ("anneal", 780)):
         yield from ablation(name, min_support)
-    yield against_lark()
+    trees = list(dict.fromkeys(map(tuple, bracket_lines(DATA / "trees/gum.txt"))))
+    yield against_lark("every 30th tree of gum", trees[::30], 1000)
+    yield against_lark("short trees only", [each for each in trees if len(each) <= 60][::3], None)
     yield from live("general engine", general_engine)
     yield from live("its own engine", best_engine)
 
@@ -107,9 +109,8 @@ def mine_without_forbid_sets(bias: Bias, sequences: list[list[str]], min_support
     return frequent_under(0, 0)
 
 
-def against_lark() -> Row:
-    """Both decide whether the same distinct strings are trees. Ours includes building the trie."""
-    trees = list(dict.fromkeys(map(tuple, bracket_lines(DATA / "trees/gum.txt"))))[::30]
+def against_lark(label: str, trees: list[tuple[str, ...]], target: int | None) -> Row:
+    """Both parse the same distinct strings. Ours also builds its trie, and lark a parse tree."""
     bias, data = parse_bias(TREES, name="trees"), batch(trees)
     parser = lark.Lark(LARK_TREES, start="tree", parser="cyk")
 
@@ -120,10 +121,10 @@ def against_lark() -> Row:
     our_rate = len(trees) / best_of(10, ours)
     their_rate = len(trees) / best_of(1, lambda: [parser.parse("".join(each)) for each in trees])
     return Row(
-        f"CYK on {len(trees)} trees, every 30th of gum",
+        f"CYK, {label} ({len(trees)} strings, {statistics.mean(map(len, trees)):.0f} tokens each)",
         f"{our_rate:,.0f} a second, {our_rate / their_rate:,.0f} times lark's {their_rate:.1f}",
-        "1,000 times",
-        our_rate >= 1000 * their_rate,
+        f"{target:,} times" if target else "",
+        our_rate >= target * their_rate if target else None,
     )
 
 

@@ -250,8 +250,8 @@ cdef class Search:
 # Apart, because a nogil function with a Python variable takes the GIL every time it returns.
 def never_narrows(bias, production):
     return Runaway(
-        f"bias {bias.name} never narrows: `{bias.productions[production]}` "
-        "can be chosen again and again; make each ^ take a token that a match needs"
+        f"bias {bias.name} never narrows: {bias.productions[production].head} is copied without "
+        "end; make each production with a ^ take a token, and every match depend on it"
     )
 
 
