@@ -62,3 +62,9 @@ def cpu_seconds(daemon: Daemon) -> float:
     """Spent so far, with the embedded broker's."""
     process = psutil.Process(daemon.process.pid)
     return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
+
+
+def peak_bytes(daemon: Daemon) -> int:
+    """The most memory that it has held, with the pages of its store. Needs Linux."""
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])

@@ -9,6 +9,7 @@ from motifd.daemon.settings import Settings
 from motifd.daemon.stored import StoredStream, stored_result, stored_settings
 from motifd.daemon.streams.msps import mine_msps
 from motifd.daemon.streams.phrases import containing, spell_phrase
+from motifd.daemon.streams.stream import parts_for
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import Patterns
 from motifd.store import MSPS, Channel, Head, View
@@ -32,8 +33,9 @@ def answer_from_store(view: View, name: str | None, request: requests.Request) -
     if isinstance(request, requests.Find):
         return find(view, _caught_up(view, name, head, request.bias), request)
     if request.min_support is not None:
-        return plan_preview(StoredStream.load(view, name, head), request)()
-    if request.productions or channel.version < head.version or channel.error:
+        return plan_preview(StoredStream.load(view, name, head, parts_for(None)), request)()
+    _check_productions(request)
+    if request.bias and (request.productions or channel.version < head.version or channel.error):
         return patterns(_caught_up(view, name, head, request.bias), request)
     return _narrowed(stored_result(view, name, request.bias or MSPS), channel, settings, request)
 
@@ -82,8 +84,7 @@ def overview(streams: list[Answer]) -> Answer:
 def patterns(stored: StoredStream, request: requests.Patterns) -> Answer:
     """The miner must be at rest."""
     stream = stored.stream
-    if request.productions and not request.bias:
-        raise MotifdError("only grammars have productions: name a bias too")
+    _check_productions(request)
     miner = stream.biases[request.bias] if request.bias else stream.msps
     found = miner.patterns(None if request.containing else request.top)
     answer = _narrowed(found, stored.head.channels[request.bias or MSPS], stream.settings, request)
@@ -131,6 +132,11 @@ def records(view: View, name: str, head: Head, request: requests.Records) -> Ans
     return {"start": start, "end": head.next, "records": page}
 
 
+def _check_productions(request: requests.Patterns) -> None:
+    if request.productions and not request.bias:
+        raise MotifdError("only grammars have productions: name a bias too")
+
+
 def _narrowed(
     found: Patterns, channel: Channel, settings: Settings, request: requests.Patterns
 ) -> Answer:
@@ -140,9 +146,8 @@ def _narrowed(
 
 
 def _caught_up(view: View, name: str, head: Head, bias: str | None) -> StoredStream:
-    stored = StoredStream.load(view, name, head)
+    """The corpus, with the bias if one is named. Nothing here needs the pair structure."""
+    stored = StoredStream.load(view, name, head, parts_for(bias))
     if bias:
         stored.stream.biases[bias].plan()()
-    else:
-        stored.stream.msps.catch_up()
     return stored

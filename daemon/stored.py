@@ -44,11 +44,15 @@ class StoredStream:
         self._first_kept = head.first
 
     @classmethod
-    def load(cls, view: View, name: str, head: Head) -> Self:
-        """The stream as it was at its last commit, but that its miners have yet to catch up."""
+    def load(cls, view: View, name: str, head: Head, parts: tuple[str, ...] = ("",)) -> Self:
+        """The stream as it was at its last commit, but that its miners have yet to catch up.
+
+        Only the checkpoint's arrays whose names start with one of `parts` are read.
+        """
         settings = stored_settings(view, name)
         if checkpoint := view.checkpoint(name):
-            stream = Stream(Settings().changed(checkpoint.settings), view.arrays(name, checkpoint))
+            snapshot = view.arrays(name, checkpoint, parts)
+            stream = Stream(Settings().changed(checkpoint.settings), snapshot)
             stream.change(settings)
         else:
             stream = Stream(settings)

@@ -61,7 +61,7 @@ def publisher(port: int, topic: str, lines: list[str], rate: float | None = None
     def publish() -> None:
         with socket.create_connection(("127.0.0.1", port)) as broker:
             broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            broker.sendall(packet(0x10, b"\0\4MQTT\4\2\0\0\0\5bench"))
+            broker.sendall(packet(0x10, b"\0\4MQTT\4\2\0\xff\0\5bench"))  # CONNECT
             replies = broker.makefile("rb")
             replies.read(4)
             step = 1 if rate else 1000

@@ -70,9 +70,17 @@ class MspMiner:
         return _spelt(self._structure.patterns(top), self._corpus, self._longest).top(top)
 
     def find(self, phrase: UInt32s) -> tuple[int, int, Int64s]:
-        """A phrase's support and occurrences, and the numbers of the records that hold it."""
-        support, occurrences, indexes = self._structure.find(phrase)
-        return support, occurrences, indexes + self._seen.first
+        """A phrase's support and occurrences, and the numbers of the records that hold it.
+
+        The miner need not have caught up: one pass over the window costs far less than that.
+        """
+        corpus = self._corpus
+        if self._seen == corpus.span:
+            found = self._structure.find(phrase)
+        else:
+            found = msp.scan(corpus.since(), phrase, occurrences=corpus.settings.occurrences)
+        support, occurrences, indexes = found
+        return support, occurrences, indexes + corpus.span.first
 
     def save(self) -> Snapshot:
         return self._structure.save()

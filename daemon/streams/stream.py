@@ -20,10 +20,11 @@ class Stream:
     """Add records to `corpus`, then `advance`. The biases catch up when their owner sees fit."""
 
     def __init__(self, settings: Settings, snapshot: Snapshot | None = None) -> None:
+        """A miner that the snapshot lacks starts afresh."""
         self.corpus = Corpus(settings)
         if snapshot:
             self.corpus.restore(part("corpus", snapshot))
-        self.msps = MspMiner(self.corpus, part("msps", snapshot) if snapshot else None)
+        self.msps = MspMiner(self.corpus, part("msps", snapshot or {}) or None)
         self.biases = self._miners_for(settings)
         for name, miner in self.biases.items():
             if saved := part(f"bias/{name}", snapshot or {}):
@@ -101,6 +102,11 @@ class Stream:
 
         pairs = zip(settings.bias, read_biases(settings), strict=True)
         return {source.name: BiasMiner(self.corpus, bias) for source, bias in pairs}
+
+
+def parts_for(bias: str | None) -> tuple[str, ...]:
+    """The prefixes of a snapshot's arrays that hold the corpus, and one bias if it is named."""
+    return ("corpus/", f"bias/{bias}/") if bias else ("corpus/",)
 
 
 def _differing(old: Any, new: Any, names: tuple[str, ...]) -> list[str]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motifd.kernels.msp import PairStructure, mine
+from motifd.kernels.msp import PairStructure, mine, scan
 from tests.kernels.msp.support import as_dict, delta_of, links_of, replay
 from tests.reference.msp import maximal_patterns, support
 
@@ -49,6 +49,9 @@ class Model:
     def links(self):
         return links_of([key for key, _ in self.window])
 
+    def whole(self):
+        return delta_of([tokens for _, tokens in self.window], self.links())
+
     def sequences(self):
         """For each sequence, its tokens and the record that each came in."""
         sequences = {}
@@ -64,8 +67,7 @@ class Model:
             sequences, self.min_support, self.count, self.options["max_length"]
         )
         expected = {run: n for run, n in found.items() if len(run) >= self.options["min_length"]}
-        whole = delta_of([tokens for _, tokens in self.window], self.links())
-        assert as_dict(mine(whole, self.min_support, **self.options)) == expected
+        assert as_dict(mine(self.whole(), self.min_support, **self.options)) == expected
         for structure, replayed in zip(self.structures, self.replayed, strict=True):
             assert as_dict(structure.patterns()) == expected
             assert replayed == expected
@@ -79,8 +81,9 @@ class Model:
             for start in range(len(tokens))
             if tokens[start : start + len(phrase)] == phrase
         }
-        for structure in self.structures:
-            found, disjoint, holders = structure.find(np.array(phrase, np.uint32))
+        sought = np.array(phrase, np.uint32)
+        scanned = scan(self.whole(), sought, occurrences=self.options["occurrences"])
+        for found, disjoint, holders in [scanned, *(s.find(sought) for s in self.structures)]:
             assert found == support(sequences, phrase, self.count)
             assert disjoint == support(sequences, phrase, "occurrences")
             assert holders.tolist() == sorted(records)
