@@ -40,6 +40,7 @@ WINDOW, BATCH = 50_000, 500
 def rows() -> Iterator[Row]:
     for name, min_support in (("hepatitis", 75), ("anneal", 780)):
         yield from ablation(name, min_support)
+    yield trie_on_events()
     trees = list(dict.fromkeys(map(tuple, bracket_lines(DATA / "trees/gum.txt"))))
     yield against_lark("every 30th tree of gum", trees[::30], 1000)
     yield against_lark("short trees only", [each for each in trees if len(each) <= 60][::3], None)
@@ -75,6 +76,19 @@ def ablation(name: str, min_support: int) -> Iterator[Row]:
             f"{duration(whole)}; {no_trie / whole:.1f} times that without the trie, "
             f"{no_forbid / whole:.1f} without forbid sets",
         )
+
+
+def trie_on_events() -> Row:
+    """Logs repeat far more text than baskets do, and every substring of them is parsed."""
+    data = batch(split_lines(DATA / "events/hdfs_normal.txt"))
+    run = functools.partial(mine, preset("substrings"), *data, 50)
+    whole, no_trie = (
+        best_of(2, functools.partial(run, engines=each)) for each in (general_engine, without_trie)
+    )
+    return Row(
+        "CYK, substrings of hdfs_normal at 50",
+        f"{duration(whole)}; {no_trie / whole:.1f} times that without the trie",
+    )
 
 
 def without_trie(bias: Bias) -> Callable[..., CykEngine]:
