@@ -7,6 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCE = Path("src")
+FLAGS = os.environ.get("MOTIFD_CFLAGS", "-O2 -g0").split()
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -19,7 +20,7 @@ DIRECTIVES = {
 
 def extension(path: Path) -> Extension:
     name = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
-    return Extension(name, [str(path)], extra_compile_args=["-O2", "-g0"])
+    return Extension(name, [str(path)], extra_compile_args=FLAGS, extra_link_args=FLAGS)
 
 
 kernels = [extension(path) for path in sorted((SOURCE / "motifd/kernels").rglob("*.pyx"))]
