@@ -28,17 +28,19 @@ T = TypeVar("T")
 
 BATCH_BYTES = 2 * MIB
 BATCHES_IN_FLIGHT = 12
-RETRY_SECONDS = 0.2
+LONGEST_PAUSE = 1.0
 
 
 async def patiently(attempt: Callable[[], Awaitable[T]], on_wait: Callable[[str], object]) -> T:
     """Ride out any outage."""
+    pause = 0.1
     while True:
         try:
             return await attempt()
         except (UnreachableError, NotNowError) as error:
             on_wait(str(error))
-            await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, LONGEST_PAUSE)
 
 
 class Feeder:

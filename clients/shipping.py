@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from motifd.clients.client import in_thread
-from motifd.clients.feeder import Feeder
+from motifd.clients.feeder import Feeder, patiently
 from motifd.clients.files import read_batches
 from motifd.clients.follow import Follower
 from motifd.clients.link import Link
@@ -45,7 +45,7 @@ class Shipment:
             if path and not (path.is_fifo() or path.is_char_device()):
                 next(read_batches(path, settings, encoding=self._encoding), None)
         feeder = Feeder(self._link, self._stream, self._on_wait)
-        await feeder.open(self._given)
+        await patiently(lambda: feeder.open(self._given), self._on_wait)
         try:
             async for batch in in_thread(read(paths, settings, self._encoding)):
                 await feeder.send(batch)
@@ -77,7 +77,8 @@ class Shipment:
         self, path: Path, feeder: Feeder, settings: Settings, stop: asyncio.Event
     ) -> None:
         place = b"%b:%b" % (socket.gethostname().encode(), os.fsencode(path))
-        _, cursor = await feeder.open(self._given, hashlib.sha256(place).hexdigest())
+        source = hashlib.sha256(place).hexdigest()
+        _, cursor = await patiently(lambda: feeder.open(self._given, source), self._on_wait)
         if not await asyncio.to_thread(path.exists):
             self._on_wait(f"{path} is not there yet")
         try:

@@ -54,6 +54,7 @@ class Subscription:
         self._backlog_bytes = 0
         self._arrived = asyncio.Event()
         self._parts: dict[int, _Part] = {}  # of the next revision
+        self._time: str | None = None  # of this revision, if it came as a change
 
     async def __aenter__(self) -> Self:
         await self._link.listen(self._topic, self._receive)
@@ -100,7 +101,9 @@ class Subscription:
             part: _Part = decode(payload, _Part)
         except msgspec.DecodeError:
             return None  # not the daemon's
-        if part.revision > self.revision + 1:
+        # A repeat bears its first time. An old number with a new time is from a restored backup.
+        rewound = part.revision <= self.revision and self._time and part.time > self._time
+        if rewound or part.revision > self.revision + 1:
             return await self._resynchronise()
         if part.revision == self.revision + 1:
             self._parts[part.part] = part
@@ -110,7 +113,7 @@ class Subscription:
 
     def _apply(self, time: str) -> Update:
         parts, self._parts = self._parts.values(), {}
-        self.revision += 1
+        self.revision, self._time = self.revision + 1, time
         update = Update(self._stream, self.revision, time, [], [], [])
         for part in parts:
             update.added += part.added
@@ -138,6 +141,7 @@ class Subscription:
             answer = {"revision": 0, "patterns": []}
         old, new = self.patterns, {pattern.id: pattern for pattern in answer["patterns"]}
         self.patterns, self.revision, self._parts = new, answer["revision"], {}
+        self._time = None
         return Update(
             self._stream,
             self.revision,

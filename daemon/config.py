@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from motifd.daemon.limits import MIB
+from motifd.daemon.memory import memory_available
 from motifd.daemon.mqtt.access import BrokerAccess
 from motifd.daemon.mqtt.filters import check_filter
 from motifd.daemon.protocol import Encoding, Topics
@@ -23,13 +25,14 @@ class Config(BrokerAccess, frozen=True, forbid_unknown_fields=True):
     state: str | None = None
     listen: str | None = None
     """Where the embedded broker listens. It runs unless `broker` is set."""
-    broker_buffer: Positive | str = "256MB"
+    broker_buffer: int | str | None = None
     output: Encoding = "json"
     top: Positive = 100
     """How many patterns the retained topics hold."""
     remote_changes: bool = True
     memory_limit: int | str | None = None
     max_streams: Positive = 1000
+    max_keys: Positive = 10_000_000
     web: str = "127.0.0.1:8383"
     web_token_file: str | None = None
     streams: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)
@@ -41,8 +44,14 @@ class Config(BrokerAccess, frozen=True, forbid_unknown_fields=True):
     @property
     def memory_bytes(self) -> int:
         if self.memory_limit is None:
-            return int(_memory_available() * SHARE_OF_MEMORY)
+            return int(memory_available() * SHARE_OF_MEMORY)
         return size_in_bytes(self.memory_limit, "memory_limit")
+
+    @property
+    def broker_buffer_bytes(self) -> int:
+        if self.broker_buffer is None:
+            return min(256 * MIB, memory_available() // 16)
+        return size_in_bytes(self.broker_buffer, "broker_buffer")
 
     def settings_of(self, stream: str) -> dict[str, Any]:
         return {name: value for name, value in self.streams[stream].items() if name != "topics"}
@@ -62,7 +71,7 @@ def load_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     if config.broker and config.listen:
         raise MotifdError("listen is for the embedded broker: give broker or listen, not both")
     Topics(config.prefix)
-    _ = config.memory_bytes, size_in_bytes(config.broker_buffer, "broker_buffer")
+    _ = config.memory_bytes, config.broker_buffer_bytes
     return config
 
 
@@ -102,15 +111,3 @@ def _checked(config: Config, stream: str, folder: Path) -> dict[str, Any]:
         return given | {"topics": config.topics_of(stream)}
     except MotifdError as error:
         raise MotifdError(f"[streams.{stream}]: {error}") from None
-
-
-def _memory_available() -> int:
-    """The machine's memory, or the least that one of this process's cgroups allows."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    root, membership = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-    files = [root / "memory/memory.limit_in_bytes"]
-    for line in membership.read_text().splitlines() if membership.exists() else []:
-        group = Path(line.split(":", 2)[2].lstrip("/"))
-        files += [root / folder / "memory.max" for folder in (group, *group.parents)]
-    texts = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
-    return min(limits + [int(text) for text in texts if text.isdigit()])

@@ -6,6 +6,7 @@ MESSAGE_BYTES = 64 * MIB  # also once unzipped
 MESSAGE_RECORDS = 1_000_000
 MESSAGE_REJECTIONS = 10_000  # then the rest of the message is rejected as one
 RECORD_BYTES = 16 * MIB
+RECORD_TOKENS = 5_000_000
 RECORD_LINES = 200_000  # of one JSON value or CSV row
 NESTING = 64
 COLUMNS = 20_000
@@ -19,4 +20,6 @@ REGEX_SECONDS = 1.0  # for a batch
 GZIP_FREE_BYTES = 64 * MIB
 GZIP_EXPANSION = 500
 
+TOPIC_CHARACTERS = 4096
+JOURNAL_REVISIONS = 10_000  # of a stream; then those that are published are folded into one
 FEEDERS = 10_000  # remembered for each stream; also the files that it can follow

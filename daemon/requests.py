@@ -56,7 +56,7 @@ class Feed(Request):
     rejections: list[tuple[str, str]] = []
     """What the feeder could not read, to be counted and published."""
     source: Label | None = None
-    cursor: Annotated[bytes, msgspec.Meta(max_length=1 << 20)] | None = None
+    cursor: Annotated[bytes, msgspec.Meta(max_length=1 << 25)] | None = None
     """The place in the source after this batch."""
 
 

@@ -2,18 +2,18 @@
 
 import asyncio
 import contextlib
-import functools
 import logging
 import signal
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NoReturn
 
 import msgspec
 
 from motifd.daemon.config import Config
-from motifd.daemon.engine import Engine
+from motifd.daemon.engine import CommitFailedError, Engine
+from motifd.daemon.memory import cap_allocations
 from motifd.daemon.mqtt.connection import either
 from motifd.daemon.mqtt.embedded import EmbeddedBroker
 from motifd.daemon.mqtt.outbox import Outbox
@@ -25,11 +25,20 @@ from motifd.store import Store
 log = logging.getLogger("motifd")
 
 DRAIN_SECONDS = 20
-RELOADABLE = ("streams", "remote_changes", "memory_limit", "max_streams")
+RELOADABLE = ("streams", "remote_changes", "memory_limit", "max_streams", "max_keys")
 
 
 async def serve(read_config: Callable[[], Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP reads the config again."""
+    cap_allocations()
+    try:
+        await _serve(read_config)
+    except CommitFailedError as error:
+        raise MotifdError(str(error)) from None
+    log.info("stopped")
+
+
+async def _serve(read_config: Callable[[], Config]) -> None:
     loop, config = asyncio.get_running_loop(), read_config()
     stop, reload = asyncio.Event(), asyncio.Event()
     for number, event in {signal.SIGTERM: stop, signal.SIGINT: stop, signal.SIGHUP: reload}.items():
@@ -59,22 +68,22 @@ async def serve(read_config: Callable[[], Config]) -> None:
                 tasks: list[asyncio.Task[Any]] = [
                     group.create_task(session.run(on_online)),
                     group.create_task(_reload_on(reload, read_config, engine, session)),
-                    group.create_task(_report_to_systemd(session)),
+                    group.create_task(_report_to_systemd(session, engine)),
                     *([group.create_task(broker.keep_running())] if broker else []),
                 ]
                 await either(running, group.create_task(stop.wait()))
                 stop.set()
                 notify("STOPPING=1")
-                await session.let_intake_dry_up(0 if running.done() else DRAIN_SECONDS)
+                await session.close_intake(0 if running.done() else DRAIN_SECONDS)
                 engine.stop()
-                await running
+                await asyncio.wait([running])
                 await session.say_goodbye(DRAIN_SECONDS)
                 for task in tasks:
                     task.cancel()
         except ExceptionGroup as errors:
             raise first_of(errors) from None
+        await running
         await loop.run_in_executor(thread, engine.save_marks)
-    log.info("stopped")
 
 
 async def _reload_on(
@@ -92,18 +101,26 @@ async def _reload_on(
             config = msgspec.structs.replace(old, **{n: getattr(edited, n) for n in RELOADABLE})
             if config != edited:
                 log.warning("only %s change without a restart", ", ".join(RELOADABLE))
-            engine.inbox.put(functools.partial(engine.configure, config))
+            for fault in await _configure(engine, config):
+                log.error("%s; that stream keeps the settings in force", fault)
             session.apply(config)
             log.info("read the config again")
         notify("READY=1")
 
 
-async def _report_to_systemd(session: Session) -> None:
+async def _configure(engine: Engine, config: Config) -> list[str]:
+    faults: Future[list[str]] = Future()
+    engine.inbox.put(lambda: faults.set_result(engine.configure(config)))
+    return await asyncio.shield(asyncio.wrap_future(faults))
+
+
+async def _report_to_systemd(session: Session, engine: Engine) -> None:
     """A broker that is absent at the start is no failure: the daemon waits for it."""
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(session.online.wait(), 1)
     if not session.online.is_set():
         notify("READY=1", "STATUS=waiting for the broker")
     while seconds := watchdog_seconds():
-        notify("WATCHDOG=1")
+        if engine.has_moved_within(seconds):
+            notify("WATCHDOG=1")
         await asyncio.sleep(seconds)

@@ -2,18 +2,25 @@
 
 The records are the truth, and the journal is what listeners were told. A checkpoint only saves
 time: loading restores it, adds the records that came later, and lets each miner report how its
-result differs from the journal's. Usually it does not.
+result differs from the journal's. Usually it does not. So a checkpoint that is damaged, or of
+another layout, is passed over, and the stream is built again from its records.
 """
 
+import logging
+import math
 import time
 from typing import Any, Self
 
+from motifd.daemon.limits import JOURNAL_REVISIONS
 from motifd.daemon.records import Batch
 from motifd.daemon.settings import Settings
 from motifd.daemon.streams.stream import Stream
+from motifd.kernels.arrays import LAYOUT
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import Changes, Patterns
 from motifd.store import MSPS, Channel, Head, RecordBatch, Revision, Store, View, Writes
+
+log = logging.getLogger("motifd")
 
 CHECKPOINT_BYTES_A_SECOND = 400e6
 LEAST_GARBAGE_BYTES = 1 << 20
@@ -39,7 +46,8 @@ class StoredStream:
         self.stream = stream
         head.channels.setdefault(MSPS, Channel())
         self._unsaved_seconds = 0.0  # of the work that a restart would do again
-        self._journal_bytes = 0  # since the checkpoint
+        self._journal_revisions = self._journal_bytes = 0  # since it was last folded
+        self._result_bytes = 0  # of what it was folded into
         self._record_bytes = 0.0  # of a recent record
         self._first_kept = head.first
 
@@ -49,20 +57,21 @@ class StoredStream:
 
         Only the checkpoint's arrays whose names start with one of `parts` are read.
         """
-        settings = stored_settings(view, name)
-        if checkpoint := view.checkpoint(name):
-            snapshot = view.arrays(name, checkpoint, parts)
-            stream = Stream(Settings().changed(checkpoint.settings), snapshot)
-            stream.change(settings)
-        else:
-            stream = Stream(settings)
+        settings, oldest = stored_settings(view, name), view.first_record(name)
+        oldest = head.first if oldest is None else min(oldest, head.first)
+        restored = _restored(view, name, settings, parts)
+        stream, skipped = (restored, 0) if restored else (Stream(settings), oldest)
         stored, corpus, start = cls(name, head, stream), stream.corpus, time.perf_counter()
-        for batch in view.batches(name, corpus.span.next):
+        for batch in view.batches(name, corpus.span.next + skipped):
             corpus.add(batch.records, batch.arrival, replay=True)
+        if skipped:
+            corpus.renumber(skipped)
         if corpus.span.next != head.next:
             raise MotifdError(f"records of {name!r} are missing from the store: restore a backup")
         corpus.drop_before(head.first)
-        stored._unsaved_seconds = time.perf_counter() - start
+        passed_over = not restored and view.checkpoint(name)
+        stored._unsaved_seconds = math.inf if passed_over else time.perf_counter() - start
+        stored._journal_revisions, stored._journal_bytes = view.journal_size(name)
         return stored
 
     def add(self, records: list[Any], arrival: int, writes: Writes) -> Batch:
@@ -92,6 +101,7 @@ class StoredStream:
         state = self.head.channels[channel]
         state.revision += 1
         revision = Revision(state.revision, moment, changes.to_columns())
+        self._journal_revisions += 1
         self._journal_bytes += writes.changes(self.name, channel, revision)
         return state.revision
 
@@ -103,26 +113,50 @@ class StoredStream:
         """A checkpoint must pay for itself, in a shorter restart or in room on disk."""
         size = self.stream.corpus.nbytes + self.stream.msps.nbytes
         cost = size / CHECKPOINT_BYTES_A_SECOND
-        garbage = self._journal_bytes + (self.head.first - self._first_kept) * self._record_bytes
+        garbage = (self.head.first - self._first_kept) * self._record_bytes
         patience = max(0.05, cost / 8) if idle else max(2.0, cost * 10)
         return self._unsaved_seconds > patience or garbage > max(LEAST_GARBAGE_BYTES, size)
 
     def checkpoint(self, store: Store, biases_at_rest: list[str]) -> None:
         """All that the stream has done must be committed."""
-        head, stream = self.head, self.stream
-        self._unsaved_seconds, self._journal_bytes, self._first_kept = 0.0, 0, head.first
-        arrays = stream.save(biases_at_rest)
-        checkpoint, writes = store.stage_checkpoint(self.name, stream.settings.to_dict(), arrays)
-        writes.checkpoint(self.name, checkpoint, head.first)
+        self._unsaved_seconds, self._first_kept = 0.0, self.head.first
+        settings, arrays = self.stream.settings.to_dict(), self.stream.save(biases_at_rest)
+        store.write_checkpoint(self.name, LAYOUT, settings, arrays, self.head.first)
+        self.fold_journal(store, biases_at_rest)
+
+    @property
+    def journal_is_long(self) -> bool:
+        too_large = self._journal_bytes > max(LEAST_GARBAGE_BYTES, 4 * self._result_bytes)
+        return too_large or self._journal_revisions >= JOURNAL_REVISIONS
+
+    def fold_journal(self, store: Store, biases_at_rest: list[str]) -> None:
+        """Store each whole result in place of its published revisions. All must be committed."""
+        self._journal_revisions = self._journal_bytes = self._result_bytes = 0
+        writes = Writes()
         with store.read() as view:
-            for name, channel in head.channels.items():
+            for name, channel in self.head.channels.items():
                 if name == MSPS:
-                    result = stream.msps.patterns()
+                    result = self.stream.msps.patterns()
                 elif name in biases_at_rest:
-                    result = stream.biases[name].patterns()
+                    result = self.stream.biases[name].patterns()
                 else:
                     result = stored_result(view, self.name, name)
                 whole = Revision(channel.revision, 0, result.to_columns())
-                writes.patterns(self.name, name, whole, channel.published)
-        writes.head(self.name, head)
+                self._result_bytes += writes.patterns(self.name, name, whole, channel.published)
+        writes.head(self.name, self.head)
         store.commit(writes)
+
+
+def _restored(view: View, name: str, settings: Settings, parts: tuple[str, ...]) -> Stream | None:
+    """The stream as of its checkpoint, if it has one that can be used."""
+    if (checkpoint := view.checkpoint(name)) is None:
+        return None
+    if checkpoint.layout != LAYOUT:
+        log.info("%s: another version wrote its checkpoint; reading its records again", name)
+        return None
+    if (arrays := view.arrays(name, checkpoint, parts)) is None:
+        log.warning("%s: its checkpoint is damaged; reading its records again", name)
+        return None
+    stream = Stream(Settings().changed(checkpoint.settings), arrays)
+    stream.change(settings)
+    return stream

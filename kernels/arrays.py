@@ -16,6 +16,9 @@ Int64s: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 # writable arrays, and may keep them.
 Snapshot: TypeAlias = dict[str, np.ndarray[Any, Any]]
 
+LAYOUT = 1
+"""Count this up whenever any snapshot's arrays change in meaning. `restore()` checks nothing."""
+
 
 class Delta(NamedTuple):
     """How a window moved: its oldest records left, then new ones came.

@@ -1,6 +1,6 @@
 """The only code that knows LMDB and the stored format. It holds plain values and arrays."""
 
-from motifd.store.environment import StoreError
+from motifd.store.environment import NoRoomError, StoreError
 from motifd.store.schema import MSPS, Channel, Checkpoint, FeederRow, Head, RecordBatch, Revision
 from motifd.store.store import Store
 from motifd.store.view import View
@@ -12,6 +12,7 @@ __all__ = [
     "Checkpoint",
     "FeederRow",
     "Head",
+    "NoRoomError",
     "RecordBatch",
     "Revision",
     "Store",

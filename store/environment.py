@@ -1,9 +1,11 @@
 """Opening LMDB safely. Left to itself, it takes an empty file for new and dies on a short one."""
 
+import contextlib
 import fcntl
 import mmap
 import os
 import secrets
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -12,11 +14,17 @@ from typing import IO, Any
 import lmdb
 import msgspec
 
-from motifd.store.schema import FORMAT, TABLES, key
+from motifd.store.schema import FORMAT, TABLES, ChecksumError, key, sealed
 
 DATA = "data.mdb"
+FILES = {DATA, "lock.mdb", "draft.mdb", "daemon.lock"}
 FIRST_MAP_BYTES = 64 << 20
-OPTIONS: dict[str, Any] = {"max_dbs": 32, "mode": 0o600, "lib_version": 0}
+OPTIONS: dict[str, Any] = {"max_dbs": 32, "max_readers": 1024, "mode": 0o600, "lib_version": 0}
+DAMAGE = (
+    *(lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError, lmdb.PageNotFoundError),
+    *(lmdb.NotFoundError, lmdb.IncompatibleError, lmdb.BadTxnError, lmdb.CursorFullError),
+    *(ChecksumError, msgspec.DecodeError),
+)
 READ_EVERY_PAGE = (
     "import lmdb, os, sys;"
     "store = lmdb.open(sys.argv[1], readonly=True, lib_version=0);"
@@ -28,12 +36,15 @@ class StoreError(Exception):
     """The store cannot be opened or written. The message names the cause and the cure."""
 
 
+class NoRoomError(StoreError):
+    """A commit changed nothing, and may be tried again."""
+
+
 def claim(folder: Path) -> IO[bytes]:
     """Make the folder private, and lock out other daemons for as long as the file is open."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if all(path.suffix in (".mdb", ".lock") for path in folder.iterdir()):
-            folder.chmod(0o700)  # a folder with other uses is left alone; our files are private
+        _make_private(folder)
         lock = os.fdopen(os.open(folder / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600), "wb")
     except OSError as error:
         raise StoreError(f"cannot use {folder}: {error.strerror}; give another --state") from None
@@ -64,7 +75,7 @@ def open_environment(folder: Path, *, readonly: bool) -> lmdb.Environment:
         except BaseException:
             environment.close()
             raise
-    except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
+    except DAMAGE as error:
         raise damaged(folder, str(error)) from None
     except (OSError, lmdb.Error) as error:
         raise StoreError(f"cannot open the store in {folder}: {error}") from None
@@ -77,6 +88,16 @@ def damaged(folder: Path, how: str) -> StoreError:
     )
 
 
+def _make_private(folder: Path) -> None:
+    """A folder with other uses, such as /tmp, is left alone. Our files are private anyway."""
+    entries = {path.name for path in folder.iterdir()} - {"lost+found"}
+    for name in entries & FILES:
+        (folder / name).chmod(0o600)
+    if entries <= FILES and not folder.stat().st_mode & stat.S_ISVTX:
+        with contextlib.suppress(PermissionError):  # it is someone else's
+            folder.chmod(0o700)
+
+
 def _create(folder: Path) -> None:
     """Build it under another name, so that a crash leaves a whole store or none."""
     draft = folder / "draft.mdb"
@@ -85,7 +106,8 @@ def _create(folder: Path) -> None:
         tables = {name: environment.open_db(name.encode()) for name in TABLES}
         with environment.begin(tables["meta"], write=True) as transaction:
             transaction.put(key("format"), msgspec.msgpack.encode(FORMAT))
-            transaction.put(key("id"), msgspec.msgpack.encode(secrets.token_hex(8)))
+            identity = msgspec.msgpack.encode(secrets.token_hex(8))
+            transaction.put(key("id"), sealed(key("id"), identity))
     draft.rename(folder / DATA)
     descriptor = os.open(folder, os.O_RDONLY)
     os.fsync(descriptor)

@@ -1,17 +1,20 @@
 """The tables, their keys and their values. docs/stored-format.md tells the same in prose.
 
 A key is its parts end to end: a name with a zero byte after it, a number as eight bytes with the
-highest first. So keys sort by their parts. Values are MessagePack, but for the chunks of arrays.
+highest first. So keys sort by their parts. Values are MessagePack, but for the chunks of arrays,
+and end with a checksum: LMDB has none, and the kernels trust the arrays that they are given.
 """
 
+import zlib
 from typing import Any, Literal, get_args
 
 import msgspec
 
 FORMAT = 1
+CHECKSUM_BYTES = 4
 
 Table = Literal[
-    "meta",  # "format" -> int; "id" -> str; "filters" -> what the MQTT session subscribes to
+    "meta",  # "format" -> int, with no checksum; "id" -> str; "filters" -> the subscriptions
     "heads",  # stream -> Head
     "settings",  # stream -> StoredSettings
     "records",  # stream, the number after the batch's last record -> RecordBatch
@@ -89,9 +92,30 @@ class Revision(msgspec.Struct, array_like=True):
 
 class Checkpoint(msgspec.Struct):
     generation: int
+    layout: int
+    """Says what the arrays mean. Only the version that has this layout can use them."""
     settings: dict[str, Any]
     arrays: dict[str, tuple[str, int]]
     """Each array's type, with its byte order, and its length."""
+
+
+class ChecksumError(Exception):
+    pass
+
+
+def sealed(place: bytes, value: bytes | memoryview) -> bytes:
+    return b"".join([value, _checksum(place, value)])
+
+
+def unsealed(place: bytes, stored: bytes | memoryview) -> memoryview:
+    value = memoryview(stored)[:-CHECKSUM_BYTES]
+    if stored[-CHECKSUM_BYTES:] != _checksum(place, value):
+        raise ChecksumError("a checksum is wrong")
+    return value
+
+
+def _checksum(place: bytes, value: bytes | memoryview) -> bytes:
+    return zlib.crc32(value, zlib.crc32(place)).to_bytes(CHECKSUM_BYTES)
 
 
 def key(*parts: str | int) -> bytes:

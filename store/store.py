@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import Any, Self
 
 import lmdb
-import msgspec
 import numpy as np
 
-from motifd.store.environment import DATA, StoreError, claim, damaged, open_environment
-from motifd.store.schema import TABLES, Checkpoint, key
+from motifd.store.environment import (
+    DAMAGE,
+    DATA,
+    NoRoomError,
+    StoreError,
+    claim,
+    damaged,
+    open_environment,
+)
+from motifd.store.schema import CHECKSUM_BYTES, TABLES, Checkpoint, key, sealed
 from motifd.store.view import View
 from motifd.store.writes import Erase, Put, Writes
 
-CHUNK_BYTES = (64 << 10) - 16  # with LMDB's header, a whole number of pages
+CHUNK_BYTES = (64 << 10) - 16 - CHECKSUM_BYTES  # with LMDB's header, a whole number of pages
 CHUNKS_IN_A_COMMIT = 512  # LMDB holds a commit in memory
 
 
@@ -29,9 +36,13 @@ class Store:
             if self._lock:
                 self._lock.close()
             raise
-        self._tables = {
-            name: self._environment.open_db(name.encode(), create=False) for name in TABLES
-        }
+        try:
+            self._tables = {
+                name: self._environment.open_db(name.encode(), create=False) for name in TABLES
+            }
+        except DAMAGE as error:
+            self.close()
+            raise damaged(folder, str(error)) from None
 
     def __enter__(self) -> Self:
         return self
@@ -53,41 +64,59 @@ class Store:
         try:
             with self._begin_reading() as transaction:
                 yield View(transaction, self._tables)
-        except (lmdb.CorruptedError, lmdb.PageNotFoundError, msgspec.DecodeError) as error:
+        except DAMAGE as error:
             raise damaged(self.folder, str(error)) from None
+        except lmdb.Error as error:
+            raise StoreError(f"cannot read the store in {self.folder}: {error}") from None
 
     def commit(self, writes: Writes) -> None:
         """Write all or nothing, and return once it is on disk."""
         try:
             while not self._commit_if_it_fits(writes):
                 self._environment.set_mapsize(2 * self._environment.info()["map_size"])
+        except DAMAGE as error:
+            raise damaged(self.folder, str(error)) from None
+        except (lmdb.PanicError, lmdb.MemoryError) as error:  # the handle is of no more use
+            raise StoreError(f"cannot write to {self.folder} ({error}): start again") from None
         except lmdb.Error as error:
-            raise StoreError(
-                f"cannot write to {self.folder} ({error}): is the disk full? Make room"
+            raise NoRoomError(
+                f"cannot write to {self.folder} ({error}): if the disk is full, make room"
             ) from None
 
-    def stage_checkpoint(
-        self, stream: str, settings: dict[str, Any], arrays: Mapping[str, np.ndarray[Any, Any]]
-    ) -> tuple[Checkpoint, Writes]:
-        """Write a new generation of arrays beside the one in force.
+    def write_checkpoint(
+        self,
+        stream: str,
+        layout: int,
+        settings: dict[str, Any],
+        arrays: Mapping[str, np.ndarray[Any, Any]],
+        first_needed: int,
+    ) -> None:
+        """Write a new generation of arrays beside the one in force, and then switch to it.
 
-        It takes force with a commit of the returned writes, which hold the last chunks.
+        That makes the records before `first_needed` needless, so they are erased.
         """
         with self.read() as view:
             previous = view.checkpoint(stream)
         generation = previous.generation + 1 if previous else 0
-        writes = Writes()
-        writes.erase("chunks", key(stream, generation))  # what a crash left of an earlier try
-        for name, array in arrays.items():
-            content = array.view(np.uint8).data
-            for index, start in enumerate(range(0, len(content), CHUNK_BYTES)):
-                chunk = content[start : start + CHUNK_BYTES]
-                writes.operations.append(Put("chunks", key(stream, generation, name, index), chunk))
-                if len(writes.operations) > CHUNKS_IN_A_COMMIT:
-                    self.commit(writes)
-                    writes = Writes()
         shapes = {name: (array.dtype.str, len(array)) for name, array in arrays.items()}
-        return Checkpoint(generation, settings, shapes), writes
+        clearing = Writes()
+        clearing.erase("chunks", key(stream, generation))
+        writes = Writes()
+        writes.operations += clearing.operations  # what a crash left of an earlier try
+        try:
+            for name, array in arrays.items():
+                for index, chunk in enumerate(_chunks(array)):
+                    place = key(stream, generation, name, index)
+                    writes.operations.append(Put("chunks", place, chunk))
+                    if len(writes.operations) > CHUNKS_IN_A_COMMIT:
+                        self.commit(writes)
+                        writes = Writes()
+            checkpoint = Checkpoint(generation, layout, settings, shapes)
+            writes.checkpoint(stream, checkpoint, first_needed)
+            self.commit(writes)
+        except NoRoomError:
+            self.commit(clearing)  # leave the room to records
+            raise
 
     def forget_dead_readers(self) -> None:
         """Until then, the pages that they were reading cannot be used again."""
@@ -99,14 +128,14 @@ class Store:
             raise StoreError(f"{folder} already holds a store: name a new folder")
         with claim(folder), self._begin_reading() as transaction:
             draft = folder / "draft.mdb"
-            draft.touch(0o600)
             try:
+                draft.touch(0o600)
                 with draft.open("wb") as copy:
                     self._environment.copyfd(copy.fileno(), compact=True, txn=transaction)
                     os.fsync(copy)
                 draft.rename(folder / DATA)
             except (OSError, lmdb.Error) as error:
-                draft.unlink()
+                draft.unlink(missing_ok=True)
                 raise StoreError(f"cannot write the backup in {folder}: {error}") from None
 
     def _begin_reading(self) -> lmdb.Transaction:
@@ -124,10 +153,16 @@ class Store:
                     if isinstance(operation, Erase):
                         _erase(transaction.cursor(table), operation)
                     else:
-                        transaction.put(operation.key, operation.value, db=table)
+                        value = sealed(operation.key, operation.value)
+                        transaction.put(operation.key, value, db=table)
         except lmdb.MapFullError:
             return False
         return True
+
+
+def _chunks(array: np.ndarray[Any, Any]) -> Iterator[memoryview]:
+    content = array.view(np.uint8).data
+    return (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
 
 
 def _erase(cursor: lmdb.Cursor, keys: Erase) -> None:

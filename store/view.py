@@ -9,6 +9,7 @@ import numpy as np
 
 from motifd.store.schema import (
     Checkpoint,
+    ChecksumError,
     FeederRow,
     Head,
     RecordBatch,
@@ -16,6 +17,7 @@ from motifd.store.schema import (
     StoredSettings,
     Table,
     key,
+    unsealed,
 )
 
 T = TypeVar("T")
@@ -49,6 +51,10 @@ class View:
                 batch = RecordBatch(start, batch.arrival, batch.records[start - batch.first :])
             yield batch
 
+    def first_record(self, stream: str) -> int | None:
+        """The number of the oldest record still stored. It may have left the window."""
+        return next((batch.first for batch in self.batches(stream, 0)), None)
+
     def records(self, stream: str, numbers: Iterable[int]) -> Iterator[Any]:
         batch = RecordBatch(0, 0, [])
         for number in numbers:
@@ -64,18 +70,34 @@ class View:
         for _, value in self._scan("journal", key(stream, channel), key(after + 1)):
             yield msgspec.msgpack.decode(value, type=Revision)
 
+    def journal_size(self, stream: str) -> tuple[int, int]:
+        """How many revisions the stream's journals hold, and in how many bytes."""
+        sizes = [len(value) for _, value in self._scan("journal", key(stream))]
+        return len(sizes), sum(sizes)
+
     def checkpoint(self, stream: str) -> Checkpoint | None:
-        return self._get("checkpoints", key(stream), Checkpoint)
+        """None, too, if it is damaged: the records can stand in for it."""
+        try:
+            return self._get("checkpoints", key(stream), Checkpoint)
+        except (ChecksumError, msgspec.DecodeError):
+            return None
 
     def arrays(
         self, stream: str, checkpoint: Checkpoint, prefixes: tuple[str, ...] = ("",)
-    ) -> dict[str, np.ndarray[Any, Any]]:
-        """Fresh copies of the checkpoint's arrays whose names start with one of the prefixes."""
-        return {
-            name: self._array(key(stream, checkpoint.generation, name), dtype, length)
-            for name, (dtype, length) in checkpoint.arrays.items()
-            if name.startswith(prefixes)
-        }
+    ) -> dict[str, np.ndarray[Any, Any]] | None:
+        """Fresh copies of the checkpoint's arrays whose names start with one of the prefixes.
+
+        None if one is damaged, or is not in this machine's byte order.
+        """
+        try:
+            arrays = {
+                name: self._array(key(stream, checkpoint.generation, name), dtype, length)
+                for name, (dtype, length) in checkpoint.arrays.items()
+                if name.startswith(prefixes)
+            }
+        except ChecksumError:
+            return None
+        return arrays if all(array.dtype.isnative for array in arrays.values()) else None
 
     def feeders(self, stream: str) -> dict[str, FeederRow]:
         return self._by_name("feeders", key(stream), FeederRow)
@@ -96,7 +118,7 @@ class View:
             room[: len(chunk)] = chunk
             room = room[len(chunk) :]
         if len(room):
-            raise msgspec.DecodeError("an array of the checkpoint is short")
+            raise ChecksumError("a chunk is missing")
         return array
 
     def _by_name(self, table: Table, prefix: bytes, kind: type[T]) -> dict[str, T]:
@@ -107,7 +129,7 @@ class View:
 
     def _get(self, table: Table, place: bytes, kind: type[T]) -> T | None:
         value = self._transaction.get(place, db=self._tables[table])
-        return None if value is None else msgspec.msgpack.decode(value, type=kind)
+        return None if value is None else msgspec.msgpack.decode(unsealed(place, value), type=kind)
 
     def _scan(self, table: Table, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, Any]]:
         """The rest of each key under the prefix, with its value, from `start` on."""
@@ -116,4 +138,4 @@ class View:
             for place in map(bytes, cursor.iternext(values=False)):
                 if not place.startswith(prefix):
                     break
-                yield place[len(prefix) :], cursor.value()
+                yield place[len(prefix) :], unsealed(place, cursor.value())

@@ -58,17 +58,21 @@ class Writes:
         """Returns their size in bytes."""
         return self._put("journal", key(stream, channel, revision.number), revision)
 
-    def patterns(self, stream: str, channel: str, revision: Revision, published: int) -> None:
-        """The whole result, which stands in for the journal so far as that has been published."""
-        self._put("patterns", key(stream, channel), revision)
+    def patterns(self, stream: str, channel: str, revision: Revision, published: int) -> int:
+        """The whole result, in place of the journal so far as that has been published.
+
+        Returns its size in bytes.
+        """
         stop = key(stream, channel, min(revision.number, published) + 1)
         self.operations.append(Erase("journal", key(stream, channel), stop))
+        return self._put("patterns", key(stream, channel), revision)
 
     def checkpoint(self, stream: str, checkpoint: Checkpoint, first_needed: int) -> None:
         """Switch to a generation of chunks, and erase what that makes needless."""
         self._put("checkpoints", key(stream), checkpoint)
         self.operations += [
             Erase("chunks", key(stream), key(stream, checkpoint.generation)),
+            Erase("chunks", key(stream, checkpoint.generation + 1), key(stream) + END),
             Erase("records", key(stream), key(stream, first_needed + 1)),
         ]
 
@@ -84,6 +88,9 @@ class Writes:
     def receipts(self, number: int, fingerprints: list[int], first_kept: int) -> None:
         self._put("receipts", key(number), fingerprints)
         self.operations.append(Erase("receipts", key(0), key(first_kept)))
+
+    def forget_receipts(self) -> None:
+        self.erase("receipts", b"")
 
     def filters(self, filters: list[str]) -> None:
         self._put("meta", key("filters"), filters)

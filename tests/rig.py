@@ -128,7 +128,7 @@ class Daemon(Process):
             command = [MOTIFD, "run", *map(str, self.arguments)]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
         if wait:
-            wait_until(self._is_ready, 60)
+            wait_until(lambda: self.is_ready, 60)
         return self
 
     def kill(self):
@@ -136,6 +136,13 @@ class Daemon(Process):
         children = self.children() if self.process and self.process.poll() is None else []
         super().kill()
         wait_until(lambda: not any(map(_is_alive, children)))
+
+    def kill_broker(self):
+        """kill -9 the embedded broker. Returns whether there was one."""
+        children = self.children()
+        for pid in children:
+            os.kill(pid, signal.SIGKILL)
+        return bool(children)
 
     def children(self):
         listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True)
@@ -148,7 +155,8 @@ class Daemon(Process):
     def json(self, *arguments):
         return json_lines(self.cli(*arguments, "--json").stdout)
 
-    def _is_ready(self):
+    @property
+    def is_ready(self):
         assert self.process.poll() is None, self.log
         return "ready on" in self.log[self._log_start :]
 

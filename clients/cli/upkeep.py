@@ -40,6 +40,9 @@ def run(config: Path | None, access: dict[str, Any], **flags: str | None) -> Non
         def formatMessage(self, record: logging.LogRecord) -> str:
             return safe(super().formatMessage(record))
 
+        def formatException(self, details: Any) -> str:
+            return "\n".join(map(safe, super().formatException(details).split("\n")))
+
     handler = logging.StreamHandler()
     handler.setFormatter(Safe("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler])

@@ -39,6 +39,8 @@ class Announcer:
     def unpublished(self, view: View, stream: str, head: Head) -> None:
         """Send what an earlier run committed but did not see the broker take."""
         for bias, channel in head.channels.items():
+            if channel.published < channel.revision and not channel.patterns:
+                self.clear_patterns(stream, bias)  # if it is still open, it is retained again
             for revision in view.journal(stream, bias, channel.published):
                 changes = Changes.from_columns(revision.columns)
                 self.changes(stream, bias, channel, revision.number, revision.time, changes)

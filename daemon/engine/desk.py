@@ -25,16 +25,17 @@ class Desk:
 
     def __init__(self, roster: Roster, surroundings: Surroundings) -> None:
         self._roster = roster
-        self._store, self._inbox, _, self._work_on = surroundings
+        self._store, self._inbox, self._announcer, self._work_on = surroundings
         self._previews = 0
 
-    def serve(self, name: str | None, request: Request, respond: Respond) -> None:
-        """Respond now, or when a commit or a bias allows."""
+    def serve(self, name: str | None, request: Request, respond: Respond, size: int) -> None:
+        """Respond now, or when a commit or a bias allows. `size` is the request's, in bytes."""
         if isinstance(request, requests.Open) and name and name not in self._roster:
-            self._roster.check_remote_change()
-            self._roster.create(name, Settings().changed(request.settings))
+            self._roster.create(name, request.settings)
         if isinstance(request, requests.Status):
             return respond(self.status(name))
+        if name in self._roster.failed and isinstance(request, requests.Records | requests.Drop):
+            return respond(self._salvage(name, request))
         live = self._roster.get(name)
         match request:
             case requests.Patterns() | requests.Find():
@@ -46,7 +47,8 @@ class Desk:
                 live.retain(flush=True)
                 respond({"warning": live.stream.corpus.misfit})
             case requests.Feed():
-                if reason := self._roster.pause_of(live):
+                reason = self._roster.budget.pause_of(live, size)
+                if reason and live.feeders.is_next(request):  # one that is stored is confirmed
                     raise NotNowError(reason)
                 self._write(live, partial(live.feed, request, now()), respond)
             case requests.Open():
@@ -75,7 +77,19 @@ class Desk:
         live = roster.get(name)
         status = queries.status(name, live.head, live.stream.settings)
         status["warning"] = live.stream.corpus.misfit
-        return status | {"memory": live.nbytes, "fault": roster.pause_of(live)}
+        return status | {"memory": live.nbytes, "fault": roster.budget.pause_of(live)}
+
+    def _salvage(self, name: str, request: requests.Records | requests.Drop) -> Answer:
+        """A stream that cannot run can still be exported, and dropped."""
+        head = self._roster.heads[name]
+        if isinstance(request, requests.Records):
+            with self._store.read() as view:
+                return queries.records(view, name, head, request)
+        self._roster.check_remote_change()
+        self._roster.drop_failed(name)
+        for channel in head.channels:
+            self._announcer.clear_patterns(name, channel)
+        return {"stream": name, "records": head.next - head.first}
 
     def _write(self, live: LiveStream, work: Callable[[], Any], respond: Respond) -> None:
         self._work_on(live, lambda: live.replies.append(partial(respond, work())))

@@ -17,20 +17,23 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from motifd.daemon import queries, requests
 from motifd.daemon.config import Config
 from motifd.daemon.engine.announcer import Announcer
 from motifd.daemon.engine.desk import Desk, attempt
 from motifd.daemon.engine.ledgers import Receipts
 from motifd.daemon.engine.live import LiveStream, Surroundings
-from motifd.daemon.engine.mail import Call, Inbox, Message, Outlet, Task
-from motifd.daemon.engine.roster import Roster
+from motifd.daemon.engine.mail import TURN_BYTES, Call, Inbox, Message, Outlet, Task
+from motifd.daemon.engine.roster import Roster, cause_of
+from motifd.daemon.limits import RECORD_BYTES
 from motifd.daemon.records import Batch, Rejection, decode_message
+from motifd.daemon.records.decoder import GZIP
 from motifd.daemon.requests import Answer, NotNowError, failure
-from motifd.daemon.settings import Settings
 from motifd.daemon.streams.clock import now
 from motifd.kernels.errors import MotifdError
-from motifd.store import Store, StoreError, Writes
+from motifd.store import NoRoomError, Store, StoreError, Writes
 
 log = logging.getLogger("motifd")
 
@@ -43,6 +46,10 @@ class StreamFailedError(MotifdError):
     """A stream's work raised something that is not a user's mistake."""
 
 
+class CommitFailedError(Exception):
+    """Memory is ahead of the disk for good, so the engine must end and write nothing more."""
+
+
 class Engine:
     def __init__(self, config: Config, store: Store, outlet: Outlet) -> None:
         """Loads the streams, which can take a while."""
@@ -51,6 +58,7 @@ class Engine:
         """Why nothing can be committed just now."""
         self.losses = 0
         """How often the broker was seen to drop messages."""
+        self._last_beat = time.monotonic()
         self._store, self._outlet = store, outlet
         self._announcer = Announcer(config, outlet)
         surroundings = Surroundings(store, self.inbox, self._announcer, self._work_on)
@@ -62,6 +70,8 @@ class Engine:
         self._with_chores: set[LiveStream] = set()
         self._announced: Answer = {}
         self._next_tick = self._next_upkeep = 0.0
+        self._unconfigured: set[str] = set()  # they had failed when the config was last read
+        self._can_wait = False  # for room on the disk: not while starting or stopping
         self._stopping = False
         with store.read() as view:
             self.store_id, self.filters = view.store_id(), view.filters()
@@ -70,7 +80,9 @@ class Engine:
 
     def run(self) -> None:
         """Work until `stop`, then leave the store ready for a quick start."""
+        self._can_wait = True
         while not self._stopping or self.inbox.messages.items:
+            self._last_beat = time.monotonic()
             if self._outlet.is_full and self._stopping:
                 break
             lazy = not (self._with_chores or self._announcer.delivered or self._outlet.is_full)
@@ -82,31 +94,32 @@ class Engine:
         self._wind_down()
 
     def stop(self) -> None:
+        """Messages must have stopped coming. Those in the inbox are still stored."""
         self._stopping = True
         self.inbox.put(lambda: None)
 
-    def configure(self, config: Config) -> None:
-        """Create the config's streams, and apply what has been edited since it was last read."""
+    def has_moved_within(self, seconds: float) -> bool:
+        """Waiting for the broker, or for room on the disk, counts as moving."""
+        return time.monotonic() < self._last_beat + IDLE_SECONDS + seconds
+
+    def configure(self, config: Config) -> list[str]:
+        """Create the config's streams, and apply what has been edited since it was last read.
+
+        Returns what was wrong. A stream whose settings cannot be applied keeps its old ones.
+        """
         self.roster.apply(config)
-        for name in config.streams:
-            self._commit()
-            given = config.settings_of(name)
-            if name not in self.roster:
-                self.roster.create(name, Settings().changed(given))
-            if live := self.roster.live.get(name):
-                try:
-                    self._work_on(live, partial(live.configure, given, now()))
-                except MotifdError as error:
-                    raise MotifdError(f"[streams.{name}]: {error}") from None
-        self._commit()
+        return [fault for name in config.streams if (fault := self._configure_stream(name))]
 
     def announce_again(self) -> None:
         """The broker may have lost what it retained."""
         self._commit()
-        for live in self.roster.live.values():
-            live.retain_again()
-        self._announced = {}
-        self._announce_status()
+        for live in list(self.roster.live.values()):
+            self._shielded(live.retain_again, live)
+        self._announce_status(always=True)
+
+    def forget_receipts(self) -> None:
+        self._receipts.forget(self._writes)
+        self._commit()
 
     def remember_filters(self, filters: list[str]) -> None:
         if filters != self.filters:
@@ -114,16 +127,8 @@ class Engine:
             self._writes.filters(filters)
 
     def status(self) -> Answer:
-        heads = [head for head in self.roster.heads.values() if not head.dropped]
-        return {
-            "status": "online",
-            "streams": len(heads),
-            "records": sum(head.next - head.first for head in heads),
-            "accepted": sum(head.next for head in heads),
-            "rejected": sum(head.rejected for head in heads),
-            "broker_losses": self.losses,
-            "fault": self.fault,
-        }
+        faults = {"broker_losses": self.losses, "fault": self.fault}
+        return {"status": "online"} | self.roster.totals() | faults
 
     def save_marks(self) -> None:
         """Store which revisions the broker has taken, so that a restart does not repeat them."""
@@ -143,20 +148,42 @@ class Engine:
         for name, head in list(self.roster.heads.items()):
             if not head.dropped:
                 self._reload(name)
-        self.configure(config)
+        if faults := self.configure(config):
+            raise MotifdError(faults[0])
+
+    def _configure_stream(self, name: str) -> str | None:
+        self._commit()
+        if name in self.roster.failed:
+            self._unconfigured.add(name)
+            return None
+        self._unconfigured.discard(name)
+        try:
+            live = self.roster.live.get(name) or self.roster.create(name, {})
+            given = self.roster.config.settings_of(name)
+            self._work_on(live, partial(live.configure, given, now()))
+        except StreamFailedError:
+            pass  # already logged
+        except MotifdError as error:
+            return f"[streams.{name}]: {error}"
+        self._commit()
+        return None
 
     def _reload(self, name: str) -> None:
         if live := self.roster.load(name):
             self._work_on(live, lambda: None)
             self._commit()
+            owed = name in self._unconfigured and name in self.roster.config.streams
+            if owed and (fault := self._configure_stream(name)):
+                log.error("%s", fault)
 
     def _turn(self) -> None:
         for _ in range(len(self.inbox.tasks)):
             self._shielded(self.inbox.tasks.popleft())
-        messages = [] if self._outlet.is_full else self.inbox.messages.take()
+        budget = self.roster.budget.turn_bytes
+        messages = [] if self._outlet.is_full else self.inbox.messages.take(budget)
         self._take_in(self._receipts.unseen(messages, self._writes))
         later = []
-        for call, request in self._take_calls():
+        for call, request in self._take_calls(budget):
             if isinstance(request, requests.Feed):
                 self._serve(call, request)
             else:
@@ -166,9 +193,9 @@ class Engine:
             self._serve(call, request)
             self._commit()
 
-    def _take_calls(self) -> list[tuple[Call, requests.Request]]:
+    def _take_calls(self, budget: int = TURN_BYTES) -> list[tuple[Call, requests.Request]]:
         readable = []
-        for call in self.inbox.calls.take():
+        for call in self.inbox.calls.take(budget):
             try:
                 readable.append((call, call.read()))
             except MotifdError as error:
@@ -184,8 +211,7 @@ class Engine:
             self._if_it_fails = partial(self._turn_away, name, group, "the stream failed")
             try:
                 if name not in self.roster:
-                    self.roster.check_remote_change()
-                    self.roster.create(name, Settings())
+                    self.roster.create(name, {})
                 live = self.roster.get(name)
                 self._work_on(live, partial(self._add_payloads, live, group))
             except MotifdError as error:
@@ -193,13 +219,15 @@ class Engine:
         self._if_it_fails = None
 
     def _add_payloads(self, live: LiveStream, payloads: list[bytes]) -> None:
-        batch = Batch([], [])
+        batch, budget = Batch([], []), self.roster.budget
+        pause = budget.pause_of(live)
         for payload in payloads:
             records, rejections = decode_message(payload, live.stream.settings)
+            size = len(msgspec.msgpack.encode(records)) if payload[:2] == GZIP else len(payload)
+            if reason := pause or (size > RECORD_BYTES and budget.pause_of(live, size)):
+                records, rejections = [], rejections + [Rejection.of(r, reason) for r in records]
             batch.records.extend(records)
             batch.rejections.extend(rejections)
-        if reason := self.roster.pause_of(live):
-            batch = Batch([], batch.rejections + [Rejection.of(r, reason) for r in batch.records])
         live.add(batch, now())
 
     def _turn_away(self, name: str, payloads: list[bytes], reason: str) -> None:
@@ -211,19 +239,24 @@ class Engine:
             self._writes.head(name, self.roster.heads[name])
 
     def _serve(self, call: Call, request: requests.Request) -> None:
-        failed = MotifdError("the stream failed on this request: see the daemon's log")
-        self._if_it_fails = partial(call.respond, failure(failed))
+        def regret() -> None:
+            cause = self.roster.failed.get(call.stream or "", "see the daemon's log")
+            call.respond(failure(MotifdError(f"the stream failed on this request ({cause})")))
+
+        self._if_it_fails = regret
         try:
             if isinstance(request, requests.Feed) and self._outlet.is_full:
                 raise NotNowError("the broker is slow to take the daemon's changes")
             if isinstance(request, requests.Status) and call.stream is None:
                 call.respond(self.status() | self._desk.status(None))
             else:
-                self._desk.serve(call.stream, request, call.respond)
+                self._desk.serve(call.stream, request, call.respond, len(call.payload))
             if isinstance(request, requests.Flush):
                 self._announce_status()
         except (MotifdError, StoreError) as error:
             call.respond(failure(error))
+        except MemoryError as error:
+            call.respond(failure(MotifdError(cause_of(error))))
         except Exception as error:
             log.exception("a %s request failed", request.name())
             call.respond(failure(MotifdError(f"the daemon failed ({error!r}): see its log")))
@@ -238,9 +271,7 @@ class Engine:
             raise
         except Exception as error:
             self._fail(live, error)
-            raise StreamFailedError(
-                f"the stream failed ({error!r}): see the daemon's log"
-            ) from None
+            raise StreamFailedError(f"the stream failed ({cause_of(error)})") from None
         if self._if_it_fails:
             regrets.append(self._if_it_fails)
 
@@ -256,6 +287,8 @@ class Engine:
             task()
         except StreamFailedError:
             pass  # already logged
+        except CommitFailedError:
+            raise
         except (MotifdError, StoreError) as error:
             log.error("%s", error)
         except Exception as error:
@@ -297,18 +330,20 @@ class Engine:
                 self._store.commit(writes)
                 break
             except StoreError as error:
-                if self._stopping or not self._announced:
-                    raise
+                self._last_beat = time.monotonic()
+                if self._stopping or not self._can_wait or not isinstance(error, NoRoomError):
+                    raise CommitFailedError(f"{error}; all that was confirmed is safe") from None
                 if self.fault is None:
                     log.error("%s; nothing is confirmed until then", error)
                     self.fault = str(error)
-                    self._announcer.status(self._announced | {"fault": self.fault})
+                    faulty = {"status": "online", "fault": self.fault}
+                    self._announcer.status(self._announced | faulty)
                 self._store.forget_dead_readers()
                 self._serve_from_store_for(IDLE_SECONDS)
         if self.fault:
             log.info("the store can be written again")
             self.fault = None
-            self._announcer.status(self._announced)
+            self._announce_status(always=True)
 
     def _serve_from_store_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -328,8 +363,8 @@ class Engine:
             corpus = live.stream.corpus
             if corpus.window_start(corpus.settings, now()) > corpus.span.first:
                 self._work_on(live, lambda: None)
-            elif self.roster.can_give_back_memory(live):
-                self._work_on(live, live.stream.renew_msps)
+            elif self.roster.budget.can_give_back(live):
+                self._shielded(partial(self._work_on, live, live.stream.renew_msps))
             else:
                 idle = time.monotonic() - live.last_active > IDLE_SECONDS
                 self._shielded(partial(live.carry_on, idle=idle), live)
@@ -345,8 +380,8 @@ class Engine:
             if self._announced:
                 self._announce_status()
 
-    def _announce_status(self) -> None:
-        if (status := self.status()) != self._announced:
+    def _announce_status(self, *, always: bool = False) -> None:
+        if (status := self.status()) != self._announced or always:
             self._announced = status
             self._announcer.status(status)
 
@@ -354,7 +389,7 @@ class Engine:
         for live in self.roster.live.values():
             live.stop()
         for live in list(self.roster.live.values()):
-            live.retain(flush=True)
+            self._shielded(partial(live.retain, flush=True), live)
             if live.stored.has_unsaved_work:
                 self._shielded(live.checkpoint, live)
             for runner in live.runners.values():

@@ -84,6 +84,12 @@ class Receipts:
             writes.receipts(number, marks, next(iter(self._commits)))
         return fresh
 
+    def forget(self, writes: Writes) -> None:
+        """In a new session the broker numbers its messages afresh, and redelivers no old one."""
+        if self._commits:
+            self._commits, self._seen, self._count = {}, Counter(), 0
+            writes.forget_receipts()
+
     def _forget_oldest(self) -> None:
         while self._count > REMEMBERED_MESSAGES and len(self._commits) > 1:
             for mark in self._commits.pop(next(iter(self._commits))):

@@ -23,7 +23,7 @@ from motifd.daemon.stored import StoredStream, stored_result
 from motifd.daemon.streams.clock import now
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import NO_PATTERNS, Changes, Patterns
-from motifd.store import MSPS, Channel, Store, Writes
+from motifd.store import MSPS, Channel, NoRoomError, Store, Writes
 
 log = logging.getLogger("motifd")
 
@@ -135,6 +135,8 @@ class LiveStream:
         self.retain(flush=False)
         if self.stored.checkpoint_is_due(idle=idle):
             self.checkpoint()
+        elif self.stored.journal_is_long:
+            self._tidy(self.stored.fold_journal)
         for name, runner in self.runners.items():
             runner.cancel_if_threshold_passed(2)
             if runner.should_start(self.head.version):
@@ -162,16 +164,25 @@ class LiveStream:
         self.retain(flush=True)
 
     def checkpoint(self) -> None:
+        self._tidy(self.stored.checkpoint)
+
+    def stop(self) -> None:
+        for runner in self.runners.values():
+            self._retire(runner)
+
+    def _tidy(self, write: Callable[[Store, list[str]], None]) -> None:
+        """Upkeep writes what is in memory, so it waits while any of that is not committed."""
+        if self.writes or self.after or self.stream.corpus.span.next != self.head.next:
+            return
         at_rest = [
             name
             for name, runner in self.runners.items()
             if not runner.is_busy and not runner.failed and runner.version == self.head.version
         ]
-        self.stored.checkpoint(self._store, at_rest)
-
-    def stop(self) -> None:
-        for runner in self.runners.values():
-            self._retire(runner)
+        try:
+            write(self._store, at_rest)
+        except NoRoomError as error:
+            log.warning("%s: upkeep is put off: %s", self.name, error)
 
     def _follow_biases(self) -> None:
         """Give each of the stream's biases a runner, and retire those of the rest."""
@@ -221,12 +232,12 @@ class LiveStream:
             self._stale.add(name)
 
     def _close(self, name: str, moment: int) -> None:
-        """End a channel with a revision that empties it."""
+        """End a channel with a revision that empties it. Once that is out, so is the clearing."""
+        self.after.append(partial(self._announcer.clear_patterns, self.name, name))
         self._record(name, Changes(NO_PATTERNS, self._told(name), NO_PATTERNS), moment, always=True)
         self.head.channels[name].patterns = 0
         self.head.channels[name].error = None
         self._stale.discard(name)
-        self.after.append(partial(self._announcer.clear_patterns, self.name, name))
 
     def _told(self, name: str) -> Patterns:
         """What a channel's listeners hold. It must have no revision that awaits a commit."""

@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from motifd.daemon.limits import MIB
+from motifd.daemon.limits import MESSAGE_BYTES, MIB
+from motifd.daemon.records.decoder import GZIP
 from motifd.daemon.requests import Answer, Request
 
 TURN_BYTES = 8 * MIB  # of messages, and again of calls
 INBOX_BYTES = 64 * MIB
+DEFLATE_EXPANSION = 1032  # the most that there can be
 ENVELOPE_BYTES = 1024  # what a waiting item takes in memory besides its payload
 
 Task: TypeAlias = Callable[[], object]
@@ -68,12 +70,16 @@ class Lane:
         self._put_bytes += len(item.payload) + ENVELOPE_BYTES
         self.items.append(item)
 
-    def take(self) -> list[Any]:
+    def take(self, budget: int = TURN_BYTES) -> list[Any]:
+        """Items until they hold `budget` bytes. A zipped one counts as the most it could hold."""
         taken = []
-        stop = self._taken_bytes + TURN_BYTES
-        while self.items and self._taken_bytes < stop:
-            taken.append(self.items.popleft())
-            self._taken_bytes += len(taken[-1].payload) + ENVELOPE_BYTES
+        while self.items and budget > 0:
+            taken.append(item := self.items.popleft())
+            size = len(item.payload)
+            self._taken_bytes += size + ENVELOPE_BYTES
+            if item.payload.startswith(GZIP):
+                size = min(size * DEFLATE_EXPANSION, MESSAGE_BYTES)
+            budget -= size + ENVELOPE_BYTES
         return taken
 
 

@@ -1,17 +1,20 @@
-"""The daemon's streams: loading, creating and dropping them, and sharing out memory."""
+"""The daemon's streams: creating and loading them, and setting aside those that fail."""
 
+import copy
+import gc
 import logging
 import time
+from typing import Any
 
 from motifd.daemon.config import Config
+from motifd.daemon.engine.budget import Budget
 from motifd.daemon.engine.live import LiveStream, Surroundings
-from motifd.daemon.limits import MIB
-from motifd.daemon.requests import NotNowError, UnknownStreamError
+from motifd.daemon.requests import Answer, NotNowError, UnknownStreamError
 from motifd.daemon.settings import Settings, check_name
 from motifd.daemon.stored import StoredStream
 from motifd.daemon.streams.stream import Stream
 from motifd.kernels.errors import MotifdError
-from motifd.store import Channel, Head, StoreError
+from motifd.store import Channel, Head, StoreError, Writes
 
 log = logging.getLogger("motifd")
 
@@ -24,15 +27,15 @@ class Roster:
         self.failed: dict[str, str] = {}
         """Why each stream that is stored but not running failed."""
         self._reload_at: dict[str, float] = {}
-        self._paused_at: dict[str, int] = {}  # the records that each held when it was paused
         self._surroundings = surroundings
-        self.apply(config)
+        self.config = config
+        self.budget = Budget(config, self.live.values())
         with surroundings.store.read() as view:
             self.heads = view.heads()
 
     def apply(self, config: Config) -> None:
         self.config = config
-        self._memory_limit = config.memory_bytes
+        self.budget.apply(config)
 
     def get(self, name: str | None) -> LiveStream:
         if name in self.live:
@@ -50,8 +53,13 @@ class Roster:
                 "this daemon's streams are set in its config file only: edit that, and reload"
             )
 
-    def create(self, name: str, settings: Settings) -> LiveStream:
+    def create(self, name: str, given: dict[str, Any]) -> LiveStream:
+        """A stream that the config file names has its settings, even after it was dropped."""
+        configured = self.config.settings_of(name) if name in self.config.streams else {}
+        if given or name not in self.config.streams:
+            self.check_remote_change()
         check_name(name, "stream")
+        settings = Settings().changed(configured).changed(given)
         if len(self.live) + len(self.failed) >= self.config.max_streams:
             raise MotifdError(
                 f"there are {self.config.max_streams:,} streams: drop one, or raise max_streams"
@@ -61,7 +69,9 @@ class Roster:
         channels = {key: Channel(old.revision, old.published) for key, old in earlier.items()}
         self.heads[name] = Head(channels=channels, version=1)
         live = LiveStream(StoredStream(name, self.heads[name], stream), self._surroundings)
-        live.writes.settings(name, settings.to_dict(), {})
+        live.configured = configured
+        live.writes.settings(name, settings.to_dict(), configured)
+        self.budget.forget(name)
         self.live[name] = live
         log.info("%s: created", name)
         return live
@@ -71,8 +81,6 @@ class Roster:
             with self._surroundings.store.read() as view:
                 stored = StoredStream.load(view, name, self.heads[name])
             self.live[name] = LiveStream(stored, self._surroundings)
-        except StoreError:
-            raise
         except Exception as error:
             self.fail(name, error)
             return None
@@ -81,7 +89,9 @@ class Roster:
 
     def fail(self, name: str, error: Exception) -> None:
         """Give up what the stream holds in memory. It is loaded again, but not again and again."""
-        log.error("%s: failed; the other streams go on", name, exc_info=error)
+        foreseen = isinstance(error, MotifdError | StoreError | MemoryError)
+        trace = None if foreseen else error
+        log.error("%s: failed, and the others go on: %s", name, cause_of(error), exc_info=trace)
         if live := self.live.pop(name, None):
             live.stop()
             live.runners.clear()
@@ -89,33 +99,42 @@ class Roster:
             head = view.head(name)
         self.heads[name] = head or Head(dropped=True)
         if not self.heads[name].dropped:
-            self.failed[name] = repr(error)
+            self.failed[name] = cause_of(error)
             self._reload_at.setdefault(name, 0)
 
     def due_for_reload(self) -> list[str]:
         due = [name for name in self.failed if time.monotonic() >= self._reload_at[name]]
         self._reload_at |= dict.fromkeys(due, time.monotonic() + RELOAD_SECONDS)
+        if due:
+            gc.collect()  # or it would be in memory twice
         return due
 
-    def pause_of(self, live: LiveStream) -> str | None:
-        """Why the stream takes no records. Past the limit, those above an even share stop."""
-        share = self._memory_limit / len(self.live)
-        if live.nbytes <= share or sum(s.nbytes for s in self.live.values()) <= self._memory_limit:
-            if self._paused_at.pop(live.name, None) is not None:
-                log.info("%s: taking records again", live.name)
-            return None
-        reason = (
-            f"the stream {live.name!r} takes no records at the memory limit of "
-            f"{self._memory_limit / MIB:,.0f} MB: set a window, or raise memory_limit"
-        )
-        if live.name not in self._paused_at:
-            self._paused_at[live.name] = len(live.stream.corpus)
-            log.warning("%s", reason)
-        return reason
+    def drop_failed(self, name: str) -> None:
+        """What it told its listeners may be unreadable, so they are left a gap in the revisions."""
+        head, writes = copy.deepcopy(self.heads[name]), Writes()
+        for channel in head.channels.values():
+            channel.revision = channel.published = channel.revision + 1
+        head.dropped = True
+        writes.drop(name)
+        writes.forget_journal(name)
+        writes.head(name, head)
+        self._surroundings.store.commit(writes)
+        self.heads[name] = head
+        del self.failed[name]
 
-    def can_give_back_memory(self, live: LiveStream) -> bool:
-        """Whether a paused stream has lost enough records to be worth mining afresh."""
-        if len(live.stream.corpus) >= self._paused_at.get(live.name, 0) * 0.9:
-            return False
-        self._paused_at[live.name] = len(live.stream.corpus)
-        return True
+    def totals(self) -> Answer:
+        heads = [head for head in self.heads.values() if not head.dropped]
+        return {
+            "streams": len(heads),
+            "records": sum(head.next - head.first for head in heads),
+            "accepted": sum(head.next for head in heads),
+            "rejected": sum(head.rejected for head in heads),
+            "paused": self.budget.paused(),
+            "failed": sorted(self.failed),
+        }
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory: raise min_support, or set a window"
+    return str(error) if isinstance(error, MotifdError | StoreError) else repr(error)

@@ -78,7 +78,8 @@ class BrokerAccess(msgspec.Struct, frozen=True, kw_only=True):
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
             if self.cert_file:
-                context.load_cert_chain(self.cert_file, self.key_file or _credential("key"))
+                key = self.key_file or _credential("key")
+                context.load_cert_chain(self.cert_file, key, password="")  # or it might prompt
         except OSError as error:
             raise MotifdError(f"cannot use ca_file, cert_file or key_file: {error}") from None
         return context

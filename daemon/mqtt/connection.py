@@ -70,6 +70,8 @@ class Connection(aiomqtt.Client):
         self._receive = receive
         self._received = 0
         self._paused = False
+        self.resumed = False
+        """Whether the broker still had the session."""
 
     async def __aenter__(self) -> "Connection":
         try:
@@ -157,6 +159,10 @@ class Connection(aiomqtt.Client):
         if not self._disconnected.done():
             self._disconnected.set_result(None)
         self._disconnected.exception()
+
+    def _on_connect(self, client: Any, userdata: Any, flags: Any, *more: Any, **named: Any) -> None:
+        self.resumed = flags.session_present
+        super()._on_connect(client, userdata, flags, *more, **named)
 
     def _on_disconnect(self, *arguments: Any, **keywords: Any) -> None:
         if not self._connected.done():  # aiomqtt would wait out its timeout

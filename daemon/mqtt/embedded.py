@@ -11,7 +11,7 @@ from typing import NoReturn, Self
 
 import msgspec
 
-from motifd.daemon.config import Config, size_in_bytes
+from motifd.daemon.config import Config
 from motifd.daemon.mqtt.access import Address
 from motifd.kernels.errors import MotifdError
 
@@ -59,7 +59,7 @@ class EmbeddedBroker:
         self.address = Address(own_host or self._listening.host, wanted.port)
         quoted = [msgspec.json.encode(text).decode() for text in (username, password)]
         self._config = RUMQTTD_CONFIG.format(
-            segment_bytes=max(size_in_bytes(config.broker_buffer, "") // SEGMENTS, 1 << 16),
+            segment_bytes=max(config.broker_buffer_bytes // SEGMENTS, 1 << 16),
             segments=SEGMENTS,
             address=self._listening,
             largest_packet=LARGEST_PACKET,

@@ -7,6 +7,7 @@ import msgspec
 from motifd.daemon.engine import Call, Engine, Publication
 from motifd.daemon.limits import MESSAGE_BYTES, MIB
 from motifd.daemon.mqtt.connection import Connection, Incoming
+from motifd.daemon.mqtt.filters import is_answerable
 from motifd.daemon.mqtt.outbox import Outbox
 from motifd.daemon.protocol import DAEMON, Topics, decode, encoding_of, reply_payloads
 from motifd.daemon.requests import REQUESTS, Answer, NotNowError, Ping, Request, failure
@@ -28,7 +29,8 @@ class Exchange:
     def receive(self, connection: Connection, message: Incoming) -> None:
         stream, rest = self._topics.split(message.topic) or ("", "")
         verb, _, tail = rest.partition("/")
-        if verb != "request" or message.retain:  # a retained request would be obeyed at each start
+        # A retained request would be obeyed at each start.
+        if verb != "request" or message.retain or not is_answerable(message.topic):
             return
         payload, name, ticket = message.payload, tail.partition("/")[0], object()
         topic, request_id = self._topics.of(stream, f"reply/{tail}"), _id_in(payload)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import zip_longest
 
+from motifd.daemon.limits import TOPIC_CHARACTERS
 from motifd.kernels.errors import MotifdError
 
 FILTER = re.compile(r"(([^+#/\0]*|\+)/)*([^+#/\0]*|\+|#)")
@@ -13,6 +14,11 @@ def check_filter(text: object) -> str:
     if not (isinstance(text, str) and text and FILTER.fullmatch(text)):
         raise MotifdError(f"topics cannot hold {text!r}: give filters such as logs/+/syslog")
     return text
+
+
+def is_answerable(topic: str) -> bool:
+    """Whether a topic made from this one can be published. Not every broker makes sure."""
+    return len(topic) <= TOPIC_CHARACTERS and topic.isprintable() and not set(topic) & set("+#")
 
 
 def disjoint(filters: Iterable[str]) -> list[str]:

@@ -7,8 +7,8 @@ requests, nor the broker's acknowledgements of what the daemon publishes.
 import asyncio
 import contextlib
 import logging
-import secrets
 import time
+import zlib
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -40,7 +40,7 @@ class Session:
         self._topics = Topics(config.prefix)
         self._offline = encode({"status": "offline"}, config.output)
         self._is_embedded = config.broker is None
-        self.intake = Intake(config, engine, outbox, secrets.token_hex(4))
+        self.intake = Intake(config, engine, outbox)
         self._exchange = Exchange(self._topics, engine, outbox, engine.store_id)
         self._reconfigured = asyncio.Event()
         self._ever_online = self._gone = False
@@ -66,14 +66,17 @@ class Session:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.1 if self._is_embedded else LONGEST_PAUSE)
 
-    async def let_intake_dry_up(self, seconds: float) -> None:
+    async def close_intake(self, seconds: float) -> None:
         """The embedded broker ends with the daemon, so take what it has accepted first."""
         deadline = time.monotonic() + seconds
         while self._is_embedded and self.online.is_set() and time.monotonic() < deadline:
             waiting = self._engine.inbox.messages.items
-            if not waiting and time.monotonic() > self.intake.last_heard + 0.5:
+            if self._engine.fault or (
+                not waiting and time.monotonic() > self.intake.last_heard + 0.5
+            ):
                 break
             await asyncio.sleep(0.02)
+        self.intake.is_open = False
 
     async def say_goodbye(self, seconds: float) -> None:
         """A clean disconnection cancels the last will, so say the same."""
@@ -84,10 +87,12 @@ class Session:
         self._gone = True
 
     async def _serve(self, on_online: Callable[[], object]) -> NoReturn:
-        name = f"motifd-{self._engine.store_id}"
+        # With the prefix in it, a copy of the store can run beside the original.
+        name = f"motifd-{self._engine.store_id}-{zlib.crc32(self._topics.prefix.encode()):08x}"
         will = aiomqtt.Will(self._topics.status, self._offline, qos=1, retain=True)
         if not self._is_embedded and not self._ever_online:
             await self._refuse_if_rival()
+        self.intake.detector.start_afresh()
         async with (
             Connection(self._access, self.intake.receive, session=name) as records,
             Connection(
@@ -98,6 +103,8 @@ class Session:
             tasks.create_task(records.until_lost())
             tasks.create_task(out.until_lost())
             tasks.create_task(self.intake.resume_when_there_is_room(records))
+            if not records.resumed:
+                self._engine.inbox.put(self._engine.forget_receipts)
             await self._subscribe(records)
             await out.subscribe_to([self._exchange.filter])
             tasks.create_task(self._outbox.deliver(out))

@@ -65,6 +65,9 @@ class Clock:
     def drop_before(self, number: int) -> None:
         self._stamps.drop_before(number)
 
+    def renumber(self, by: int) -> None:
+        self._stamps.renumber(by)
+
     def save(self) -> Snapshot:
         state = [self._start, self._newest, self._newest_arrival, self._doubted, self._second]
         return self._stamps.save("stamps") | {"clock": np.array(state, np.int64)}

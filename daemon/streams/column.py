@@ -44,6 +44,9 @@ class Column:
         self.first = number
         return dropped
 
+    def renumber(self, by: int) -> None:
+        self.first, self.next, self._origin = self.first + by, self.next + by, self._origin + by
+
     def save(self, name: str) -> Snapshot:
         return {name: self.view(), f"{name}.first": np.array([self.first], np.int64)}
 

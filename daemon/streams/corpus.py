@@ -1,16 +1,17 @@
 """The records in a stream's window, as tokens."""
 
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from motifd.daemon.limits import RECORD_TOKENS
 from motifd.daemon.records import Batch, Extractor, Fields, Rejection
 from motifd.daemon.settings import Settings
 from motifd.daemon.streams.clock import Clock
 from motifd.daemon.streams.column import Column
 from motifd.daemon.streams.sequences import Sequences
-from motifd.kernels.arrays import Delta, Snapshot, UInt32s
+from motifd.kernels.arrays import Delta, Flags, Snapshot, UInt32s
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.text import Tokenizer
 
@@ -67,6 +68,11 @@ class Corpus:
             quick, slow = self._screen(fields, error)
             accepted, rejections = self.add(quick, arrival)
             return Batch(accepted, fields.rejections + slow + rejections)
+        if not replay and lengths.max(initial=0) > RECORD_TOKENS:
+            fits = lengths <= RECORD_TOKENS
+            kept = np.repeat(fits, lengths)
+            self.tokenizer.release(tokens[~kept])
+            fields, tokens, lengths = _rejecting_long(fields, fits), tokens[kept], lengths[fits]
         if len(respelled := self.tokenizer.take_respelled()):
             self.spelling += 1
             self._respelled.update(respelled.tolist())
@@ -101,6 +107,11 @@ class Corpus:
             self._expired.append(self._tokens.drop_before(int(self._ends.drop_before(number)[-1])))
             self.clock.drop_before(number)
             self.sequences.drop_before(number)
+
+    def renumber(self, by: int) -> None:
+        """Count the records as if `by` others had come first. No miner may have seen them."""
+        for numbered in (self._ends, self.clock, self.sequences):
+            numbered.renumber(by)
 
     def release(self) -> None:
         """Let the vocabulary forget expired tokens, once the patterns they held are spelt."""
@@ -173,6 +184,17 @@ class Corpus:
         ]
         tokens, lengths = zip(*runs, strict=True)
         return np.concatenate(tokens), np.concatenate(lengths)
+
+
+def _rejecting_long(fields: Fields, fits: Flags) -> Fields:
+    reason = f"the record has over {RECORD_TOKENS:,} tokens; split it"
+    long = [Rejection.of(record, reason) for record in compress(fields.records, ~fits)]
+    return fields._replace(
+        records=list(compress(fields.records, fits)),
+        keys=None if fields.keys is None else list(compress(fields.keys, fits)),
+        times=None if fields.times is None else fields.times[fits],
+        rejections=fields.rejections + long,
+    )
 
 
 def nested(name: str, snapshot: Snapshot) -> Snapshot:

@@ -7,6 +7,7 @@ from motifd.daemon.settings import Settings
 from motifd.daemon.streams.column import Column
 from motifd.kernels.arrays import Int64s, Snapshot, UInt32s
 
+KEY_CHARACTERS = 64
 SPARE_KEYS = 1024  # ended keys are swept out once they outnumber the sequences by this many
 
 
@@ -30,6 +31,11 @@ class Sequences:
     @property
     def has_keys(self) -> bool:
         return bool(self._last_of_key)
+
+    @property
+    def keys(self) -> int:
+        """About how many keys the window holds."""
+        return min(self.count, len(self._last_of_key))
 
     def add(self, count: int, keys: list[str | None] | None, times: Int64s | int) -> None:
         first, start = self._links.first, self._links.next
@@ -67,6 +73,11 @@ class Sequences:
         reach = np.arange(len(links)) + (start - self._links.first)
         return np.where(links <= reach, links, np.uint32(0))
 
+    def renumber(self, by: int) -> None:
+        for column in (self._links, self._continued, self._times):
+            column.renumber(by)
+        self._last_of_key = {key: last + by for key, last in self._last_of_key.items()}
+
     def save(self) -> Snapshot:
         keys = np.frombuffer(msgspec.msgpack.encode(self._last_of_key), np.uint8)
         columns = self._links.save("links") | self._continued.save("continued")
@@ -82,8 +93,19 @@ class Sequences:
     def _previous_of_keys(self, keys: list[str | None], start: int) -> Int64s:
         last_of_key = self._last_of_key
         previous = []
+        if max(map(len, filter(None, keys)), default=0) > KEY_CHARACTERS:
+            keys = [key and _shortened(key) for key in keys]
         for number, key in enumerate(keys, start):
             previous.append(last_of_key.get(key, -1))
             if key is not None:
                 last_of_key[key] = number
         return np.array(previous, np.int64)
+
+
+def _shortened(key: str) -> str:
+    """A digest stands for a long key. It is longer than any key that stands for itself."""
+    if len(key) <= KEY_CHARACTERS:
+        return key
+    import hashlib  # slow to import
+
+    return "#" + hashlib.sha256(key.encode()).hexdigest()
