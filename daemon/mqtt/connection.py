@@ -79,7 +79,10 @@ class Connection(aiomqtt.Client):
         except aiomqtt.MqttError as error:
             self._hang_up()
             raise self._explained(error) from None
-        self._loop.add_reader(self._socket(), self._read)
+        except asyncio.CancelledError:
+            self._hang_up()
+            raise
+        self._socket()  # it may be lost already
         return self
 
     async def __aexit__(self, *exception: Any) -> None:
@@ -145,8 +148,35 @@ class Connection(aiomqtt.Client):
                 if not buffered and not before < self._received < stop:
                     break
         except Exception as error:
-            if not self._disconnected.done():
-                self._disconnected.set_exception(error)
+            self._break(error)
+
+    def _write(self) -> None:
+        try:
+            self._client.loop_write()
+        except Exception as error:
+            self._break(error)
+
+    def _break(self, error: Exception) -> None:
+        if not self._disconnected.done():
+            self._disconnected.set_exception(error)
+
+    # These two may be called on the thread that connects. aiomqtt passes the loop a descriptor,
+    # which can be closed, or someone else's, by the time that the loop watches it.
+
+    def _on_socket_open(self, client: Any, userdata: Any, stream: Any) -> None:
+        def watch() -> None:
+            if stream.fileno() >= 0:
+                self._loop.add_reader(stream.fileno(), self._read)
+                self._misc_task = self._loop.create_task(self._misc_loop())
+
+        self._loop.call_soon_threadsafe(watch)
+
+    def _on_socket_register_write(self, client: Any, userdata: Any, stream: Any) -> None:
+        def watch() -> None:
+            if stream.fileno() >= 0:
+                self._loop.add_writer(stream.fileno(), self._write)
+
+        self._loop.call_soon_threadsafe(watch)
 
     def _socket(self) -> int:
         stream = self._client.socket()
