@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench setup test lint lock clean
+.PHONY: bench setup demo test lint lock clean
 
 setup: .venv/installed  ## Make the virtual environment and compile the kernels
 	@$(BIN)/python setup.py --quiet build_ext --inplace
@@ -11,6 +11,9 @@ setup: .venv/installed  ## Make the virtual environment and compile the kernels
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	test -x $(BIN)/motifd || $(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+demo: setup  ## Play a story through a daemon of its own, with the live page
+	@$(BIN)/python examples/demo
 
 test: setup
 	$(BIN)/pytest --quiet --numprocesses auto

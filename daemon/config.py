@@ -33,7 +33,9 @@ class Config(BrokerAccess, frozen=True, forbid_unknown_fields=True):
     memory_limit: int | str | None = None
     max_streams: Positive = 1000
     max_keys: Positive = 10_000_000
-    web: str = "127.0.0.1:8383"
+    web: str | None = None
+    """Where the live page listens, or off. Unless it is set, a taken port is no error."""
+    web_hosts: tuple[str, ...] = ()
     web_token_file: str | None = None
     streams: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)
 

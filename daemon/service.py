@@ -19,6 +19,7 @@ from motifd.daemon.mqtt.embedded import EmbeddedBroker
 from motifd.daemon.mqtt.outbox import Outbox
 from motifd.daemon.mqtt.session import Session, first_of
 from motifd.daemon.notify import notify, watchdog_seconds
+from motifd.daemon.web import Listener
 from motifd.kernels.errors import MotifdError
 from motifd.store import Store
 
@@ -46,6 +47,7 @@ async def _serve(read_config: Callable[[], Config]) -> None:
 
     async with contextlib.AsyncExitStack() as parts:
         store = parts.enter_context(Store(config.folder))
+        web = None if config.web == "off" else parts.enter_context(Listener(config))
         broker = None if config.broker else EmbeddedBroker(config)
         access = msgspec.structs.replace(config, broker=str(broker.address)) if broker else config
         _ = access.address, access.login(), access.tls()  # fail now, not once streams are loaded
@@ -66,6 +68,7 @@ async def _serve(read_config: Callable[[], Config]) -> None:
         try:
             async with asyncio.TaskGroup() as group:
                 tasks: list[asyncio.Task[Any]] = [
+                    *([group.create_task(web.serve(engine, store, session.online))] if web else []),
                     group.create_task(session.run(on_online)),
                     group.create_task(_reload_on(reload, read_config, engine, session)),
                     group.create_task(_report_to_systemd(session, engine)),

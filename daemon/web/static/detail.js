@@ -1,0 +1,61 @@
+// One pattern: its history, and the records behind it.
+
+import { chart, supportsOf } from "./charts.js";
+import { byId, html, show } from "./dom.js";
+import { drawn } from "./patterns.js";
+import { view } from "./state.js";
+import { ago, count, counted, facts } from "./words.js";
+
+export function showDetail(found, settings) {
+  if (found.lost) return;
+  byId("detail").setAttribute("aria-busy", false);
+  show(byId("detail-title"), view().bias ? `Grammar · ${view().bias}` : "Pattern");
+  if (found.error) return show(byId("detail-body"), html("p.notice", found.error));
+  const { first_seen: first, last_seen: last } = found.history[found.id] ?? {};
+  show(
+    byId("detail-body"),
+    html("p.subject", drawn(found, found.style, settings)),
+    html(
+      "dl.facts",
+      facts({
+        Support: count(found.support),
+        Length: count(found.length),
+        "First seen": first && ago(first),
+        "Last seen": last && ago(last),
+      }),
+    ),
+    html("div", !found.listed && html("p.notice", whyUnlisted())),
+    html("h3", "Support over time"),
+    html("div", chart(supportsOf(found, { ...found, support: found.listed ? found.support : 0 }))),
+    html("div", found.productions && productions(found.productions)),
+    html("h3", "Newest records"),
+    html("ol.passages", found.passages.map(passage)),
+    !found.passages.length && html("p.empty", found.problem ?? "None is left in the window."),
+  );
+}
+
+function whyUnlisted() {
+  const longer = view().bias ? "" : ", or lies inside a longer pattern";
+  return `Not in the table now: it is below the minimum support${longer}.`;
+}
+
+function productions(lines) {
+  return html("details", html("summary", "The whole grammar"), html("pre", lines.join("\n")));
+}
+
+function passage(lines) {
+  return html("li", { "data-key": lines[0].number }, lines.map(record));
+}
+
+function record({ number, skipped, pieces, fields }) {
+  const field = ([name, value]) => [html("span", html("b", name), " ", value), " "];
+  return [
+    skipped > 0 && html("small.skipped", `⋮ ${counted(skipped, "record")} between`),
+    html(
+      "div.record",
+      { title: `Record ${count(number)}` },
+      html("p", pieces.map((piece, index) => (index % 2 ? html("mark", piece) : piece))),
+      html("small", fields.map(field)),
+    ),
+  ];
+}

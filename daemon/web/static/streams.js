@@ -1,0 +1,93 @@
+// The list of streams, the chosen one's heading, and its alerts.
+
+import { sparkline } from "./charts.js";
+import { byId, html, show } from "./dom.js";
+import { drawn } from "./patterns.js";
+import { address, changed, view } from "./state.js";
+import { ago, count, counted, facts, roughly } from "./words.js";
+
+const RATE_SAMPLES = 5;
+
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+
+function rateOf(samples = []) {
+  const latest = samples.slice(-RATE_SAMPLES);
+  return `${roughly(sum(latest) / (latest.length || 1))}/s`;
+}
+
+export function showStreams({ streams, rates }) {
+  const entry = ({ stream, records, alerts, fault }) => {
+    const raised = sum(Object.values(alerts ?? {}));
+    const link = html(
+      "a.stream",
+      { href: address({ stream }), "aria-current": stream === view().stream && "page" },
+      html("strong", stream),
+      sparkline((rates[stream] ?? []).map((rate, second) => [second, rate])),
+      html(
+        "small",
+        `${roughly(records)} records`,
+        fault && html("span.flag", "stopped"),
+        raised > 0 && html("span.flag", counted(raised, "alert")),
+      ),
+      html("small.rate", { title: "Records a second" }, rateOf(rates[stream])),
+    );
+    return html("li", { "data-key": stream }, link);
+  };
+  show(byId("streams"), streams.map(entry));
+}
+
+export function showHeading(status, samples) {
+  const { stream, settings, biases } = status;
+  const bias = biases[view().bias];
+  const window = settings.window ?? "everything";
+  show(byId("stream-name"), stream);
+  show(
+    byId("facts"),
+    facts({
+      Rate: rateOf(samples),
+      Records: count(status.records),
+      Sequences: status.sequences !== status.records && count(status.sequences),
+      Rejected: status.rejected && count(status.rejected),
+      Window: typeof window === "number" ? `last ${count(window)}` : window,
+      Tokens: settings.symbols?.join(", ") ?? settings.tokens ?? "words",
+      Key: settings.key,
+    }),
+  );
+  const fault = status.fault ?? bias?.error;
+  byId("fault").hidden = !fault;
+  show(byId("fault"), fault);
+
+  const tab = (name, title, { patterns, lag }) =>
+    html(
+      "a",
+      {
+        href: address({ stream, bias: name }),
+        "aria-current": name === view().bias && "page",
+        title: lag > 0 && `${counted(lag, "record")} behind`,
+      },
+      title,
+      html("span.tally", count(patterns)),
+    );
+  const tabs = Object.entries(biases).map(([name, each]) => tab(name, name, each));
+  show(byId("results"), tab(undefined, "Maximal patterns", status), tabs);
+}
+
+export function showAlerts({ alerts = [] }, settings) {
+  const entry = (alert) => {
+    const { stream, bias, id } = alert;
+    const isHere = (bias ?? undefined) === view().bias;
+    const href = isHere ? changed({ id }) : address({ stream, bias, id });
+    const rates = `${roughly(alert.rate_before)} → ${roughly(alert.rate_now)} ${alert.rate_unit}`;
+    const card = html(
+      `${alert.whole_stream ? "div" : "a"}.alert.${alert.kind}`,
+      { href: !alert.whole_stream && href, title: alert.summary },
+      html("span.kind", alert.kind),
+      html("small", bias && `${bias} · `, ago(alert.time)),
+      alert.whole_stream ? html("span.pattern", "The whole stream") : drawn(alert, null, settings),
+      html("small.rates", rates),
+    );
+    return html("li", { "data-key": `${stream}/${alert.number}` }, card);
+  };
+  show(byId("alerts"), alerts.map(entry));
+  byId("no-alerts").hidden = alerts.length > 0;
+}
