@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, TypeAlias, TypeVar
 
@@ -52,9 +53,12 @@ class Results:
     def patterns(
         self, rows: Int64s | slice = slice(None), *, productions: bool = False
     ) -> Patterns:
+        return self._patterns(self.workspace.vocabulary.names.copy(), rows, productions)
+
+    def _patterns(self, names: list[str], rows: Int64s | slice, productions: bool) -> Patterns:
         nodes, style = self.nodes[rows], self.workspace.wording.style
         return Patterns(
-            self.workspace.vocabulary.names.copy(),
+            names,
             *self._spell(nodes),
             self.supports[rows],
             self.ids[rows],
@@ -89,7 +93,10 @@ class Results:
         )
 
     def _some(self, rows: Int64s) -> Patterns:
-        return self.patterns(rows).without_unused_names() if len(rows) else Patterns()
+        if not len(rows):
+            return Patterns()
+        some = self._patterns(self.workspace.vocabulary.names, rows, False).without_unused_names()
+        return replace(some, names=some.names.copy())  # the vocabulary's own list will grow
 
     def _contained(self, closed: bool) -> Flags:
         workspace = self.workspace

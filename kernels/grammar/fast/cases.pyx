@@ -137,7 +137,7 @@ cdef class _Parser:
         if size > MOST_GATES:
             with gil:
                 raise Runaway(
-                    "the sequences can be parsed in too many ways to count the deletions; "
+                    "the sequences can be parsed in too many ways to count the choices; "
                     "set a `span` or a `window`, or use smaller sets"
                 )
         return 0

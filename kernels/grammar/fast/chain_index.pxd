@@ -17,6 +17,7 @@ ctypedef struct Move:         # as in chain_plan.py
     size_t most
     const Tables* gap         # instead, if the gap is more than a number of tokens
     const uint32_t* labels    # by position: of the window that starts there, or ABSENT
+    uint32_t only             # if not ABSENT, the window is this token, and labels are tokens
     const uint32_t* finishes  # by position + sequence: the soonest end of the tail; NULL if any
     bint numbered             # whether labels are numbers in `values`, not the values themselves
     bint first_only           # whether a unit's first match can do all that its others can

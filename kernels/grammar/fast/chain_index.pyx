@@ -11,10 +11,7 @@ from motifd.kernels.memory cimport allocate, allocate_zeroed, data_of
 
 import numpy as np
 
-from motifd.kernels.grammar.fast.automata import Automaton, State
-from motifd.kernels.grammar.fast.chain_plan import Window
-
-ANY_ONE_TOKEN = Window((State(mask=1),), (0,))
+from motifd.kernels.grammar.fast.automata import Automaton
 
 
 cdef class ChainIndex(Index):
@@ -82,11 +79,15 @@ cdef int _lay_out_move(ChainIndex index, Move* laid_out, move) except -1:
     laid_out.width = len(move.window.tests)
     laid_out.numbered = len(move.window.variables) > 1
     index.is_numbered |= laid_out.numbered
-    laid_out.labels = _labels(index, move.window)
+    if move.window.reads_tokens and not index.plan.in_records:
+        laid_out.labels, laid_out.only = index.tokens, or_absent(move.window.only_token)
+    else:
+        laid_out.labels, laid_out.only = _labels(index, move.window), ABSENT
     laid_out.first_only = index.plan.needs_first_only(move)
     if isinstance(move.gap, Automaton):
-        index.shared[id(move.gap)] = machine = Machine(move.gap)
-        laid_out.gap = &(<Machine>machine).tables
+        if id(move.gap) not in index.shared:
+            index.shared[id(move.gap)] = Machine(move.gap)
+        laid_out.gap = &(<Machine>index.shared[id(move.gap)]).tables
     else:
         laid_out.least, laid_out.most = min(move.gap.least, ABSENT), min(move.gap.most, ABSENT)
     if move.tail is not None:
@@ -95,8 +96,6 @@ cdef int _lay_out_move(ChainIndex index, Move* laid_out, move) except -1:
 
 
 cdef const uint32_t* _labels(ChainIndex index, window) except NULL:
-    if window == ANY_ONE_TOKEN:
-        return index.tokens
     if window in index.shared:
         return <uint32_t*>data_of(index.shared[window], sizeof(uint32_t))
     cdef uint32_t* labels = _column(index, window, index.corpus.size)
@@ -116,7 +115,24 @@ cdef const uint32_t* _labels(ChainIndex index, window) except NULL:
                     labels[at] = _label(index, index.tokens + at, offsets, variables)
     finally:
         free(tests)
+    if index.plan.in_records:
+        _keep_records(index.corpus, labels, width)
     return labels
+
+
+cdef void _keep_records(Corpus corpus, uint32_t* labels, size_t width) noexcept nogil:
+    """Leave labels only at the starts of records, in sequences that are nothing but records."""
+    cdef size_t sequence, at, start, length
+    cdef bint is_whole
+    for sequence in range(corpus.count):
+        start = corpus.starts[sequence]
+        length = corpus.starts[sequence + 1] - start
+        is_whole = length % width == 0
+        for at in range(length // width):
+            is_whole &= labels[start + at * width] != ABSENT
+        for at in range(length):
+            if not is_whole or at % width:
+                labels[start + at] = ABSENT
 
 
 cdef inline bint _fits(
@@ -145,7 +161,7 @@ cdef inline int _label(
 
 cdef const uint32_t* _finishes(ChainIndex index, tail) except NULL:
     """Runs the tail backwards. Each path carries the position at which it set out."""
-    key = repr(tail)
+    key = id(tail)
     if key in index.shared:
         return <uint32_t*>data_of(index.shared[key], sizeof(uint32_t))
     cdef Corpus corpus = index.corpus

@@ -5,16 +5,20 @@ holes: it crosses a gap, reads the tokens that hold the variables, and leaves th
 """
 
 import math
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from motifd.kernels.grammar.bias import Body, Both, Member, Nonterminal, Token, Variable
+from motifd.kernels.grammar.bias import ANY, Body, Both, Member, Nonterminal, Token, Variable
 from motifd.kernels.grammar.family import Family
 from motifd.kernels.grammar.fast.automata import Automaton, Language, State, backwards
-from motifd.kernels.grammar.fast.lengths import NOTHING, STAR, Run, Shape
+from motifd.kernels.grammar.fast.lengths import NOTHING, STAR, Lengths, Run, Shape, loosened
 from motifd.kernels.grammar.fast.spine import Offer, Row, holes, is_hole, offers, starting_row
 
 MOST_MOVES = 1024
+MOST_STAGES = 64
 MOST_HOLES = 16
+MOST_COLUMNS = 32  # distinct windows and tails, each of which takes an array as long as the corpus
 
 
 class Window(NamedTuple):
@@ -23,6 +27,15 @@ class Window(NamedTuple):
     tests: tuple[State, ...]
     """Here `same_as` is an offset in the window."""
     variables: tuple[int, ...]
+
+    @property
+    def only_token(self) -> int | None:
+        return self.tests[0].token if len(self.tests) == 1 else None
+
+    @property
+    def reads_tokens(self) -> bool:
+        """Whether the corpus itself shows where it fits: it is one literal, or `x in any`."""
+        return self.only_token is not None or self == ((State(mask=1),), (0,))
 
 
 class Move(NamedTuple):
@@ -46,6 +59,8 @@ class ChainPlan(NamedTuple):
     span: int | None
     to_the_end: bool
     """Whether a match must reach the end of its sequence."""
+    in_records: bool = False
+    """Whether only a sequence made of windows, end to end, matches; and only at those windows."""
 
     def needs_first_only(self, move: Move) -> bool:
         """Whether all that can follow a later match of `move` can also follow the first."""
@@ -56,7 +71,7 @@ class ChainPlan(NamedTuple):
     def is_adjacent(self) -> bool:
         """Whether a pattern's tokens lie side by side, in the order chosen, after anything."""
         first_gap = NOTHING if self.counts_positions or self.span else STAR
-        return not self.backwards and all(
+        return not (self.backwards or self.in_records) and all(
             move.is_plain and move.gap == (NOTHING if at else first_gap)
             for at, stage in enumerate(self.stages)
             for move in stage
@@ -72,7 +87,7 @@ class ChainPlan(NamedTuple):
             and all(len(stage) == 1 for stage in self.stages)
             and all(move.gap == STAR and move.tail is None for move in moves)
             and len({move.window for move in moves}) == 1
-            and len(moves[0].window.tests) > 0
+            and len(moves[0].window.variables) > 0
         )
 
     @property
@@ -86,15 +101,19 @@ class ChainPlan(NamedTuple):
 def plan_chain(family: Family, language: Language) -> ChainPlan:
     """Raises Shape if the bias is not a chain in either direction."""
     row = starting_row(family)
-    try:
-        return _Planner(family, language, False).plan(row)
-    except Shape as forwards:
-        if family.bias.support == "positions":
-            raise
-        try:
-            return _Planner(family, language.mirror, True).plan(backwards(row))
-        except Shape:
-            raise forwards from None
+    support = family.bias.support
+    obstacles = []
+    for is_backwards in (False,) if support == "positions" else (False, True):
+        read = language.mirror if is_backwards else language
+        for planner in (_RecordPlanner, _Planner) if support == "entire" else (_Planner,):
+            try:
+                return planner(family, read, is_backwards).plan(
+                    backwards(row) if is_backwards else row
+                )
+            except Shape as obstacle:
+                if planner is _Planner:
+                    obstacles.append(obstacle)
+    raise obstacles[0]
 
 
 class _Planner:
@@ -104,14 +123,19 @@ class _Planner:
         self.language = language
         self.is_backwards = is_backwards
         self.rows: list[Row] = []
+        self.automaton = cache(Language.automaton)  # moves share what is equal
 
     def plan(self, row: Row) -> ChainPlan:
         self.rows.append(row)
         stages: list[list[Move]] = []
         while len(stages) < len(self.rows):
             stages.append(self.moves(len(stages)))
-            if sum(map(len, stages)) > MOST_MOVES:
+            if len(stages) > MOST_STAGES or sum(map(len, stages)) > MOST_MOVES:
                 raise Shape("it has too many ways to go on")
+        moves = [move for stage in stages for move in stage]
+        windows = {move.window for move in moves if not move.window.reads_tokens}
+        if len(windows) + len({id(move.tail) for move in moves}) > MOST_COLUMNS:
+            raise Shape("it has too many ways to go on")
         support = self.bias.support
         return ChainPlan(
             stages, self.is_backwards, support == "positions", self.bias.span, support == "entire"
@@ -154,7 +178,7 @@ class _Planner:
             run = NOTHING
         if run:
             return Run(run.least, math.inf) if starts_anywhere else run
-        return self.language.automaton(gap, anywhere=starts_anywhere)
+        return self.automaton(self.language, gap, anywhere=starts_anywhere)
 
     def window(self, production: int, body: Body) -> Window:
         sets = dict(self.bias.productions[production].variables)
@@ -173,7 +197,7 @@ class _Planner:
             return None
         if self.bias.support != "entire" and self.language.can_be_empty(rest):
             return None
-        return self.language.mirror.automaton(backwards(rest))
+        return self.automaton(self.language.mirror, backwards(rest))
 
     def stage(self, rest: Row) -> int:
         """The number of the stage for `rest`, or -1 if it has no hole."""
@@ -182,6 +206,39 @@ class _Planner:
         if rest not in self.rows[1:]:
             self.rows.append(rest)
         return self.rows.index(rest, 1)
+
+
+class _RecordPlanner(_Planner):
+    """For a bias that reads a sequence as records, such as `Contact Type Direction`.
+
+    If every window is one record, and every gap and tail any number of them, then a sequence
+    either is all records or matches nothing. That can be checked once, and the gaps are free.
+    """
+
+    record: Body = ()
+
+    def plan(self, row: Row) -> ChainPlan:
+        return super().plan(row)._replace(in_records=True)
+
+    def window(self, production: int, body: Body) -> Window:
+        record = loosened(replace(self.bias.productions[production], body=body))
+        self.record = self.record or record
+        is_tokens = record and all(isinstance(each, Token | Member) for each in record)
+        if not is_tokens or record != self.record or record == (Member(ANY),):
+            raise Shape("its choices are not records")
+        return super().window(production, body)
+
+    def gap(self, gap: Body, stage: int) -> Run:
+        self.tail(gap)
+        return STAR
+
+    def tail(self, rest: Row) -> None:
+        if self.records.exactly(rest) != STAR:
+            raise Shape("it does not skip whole records")
+
+    @cached_property
+    def records(self) -> Lengths:
+        return Lengths.of_tokens(self.language.bias, *self.record)
 
 
 def _window_bounds(body: Row) -> tuple[int, int]:

@@ -69,6 +69,8 @@ cdef inline int _read_window(
     cdef uint32_t label = move.labels[start], end = start + move.width
     cdef const Unit* bounds = &engine.units[unit]
     cdef const Bucket* bucket
+    if move.only != ABSENT:
+        label = 0 if label == move.only else <uint32_t>ABSENT
     if label == ABSENT or engine.selective and not engine.wanted[label]:
         return 0
     if move.finishes != NULL and move.finishes[end + bounds.sequence] > bounds.end:

@@ -46,7 +46,9 @@ ctypedef struct Frame:     # one grammar on the path
     size_t size
     int64_t support        # or more
     uint32_t stage
-    bint extended
+    bint extended          # whether its groups are ready for `prepare`
+    bint counted           # if so, the search will prepare it only once
+    bint is_last           # of the children that its parent will enter
     Group* groups
     size_t group_count
     size_t group_capacity

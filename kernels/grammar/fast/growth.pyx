@@ -14,7 +14,9 @@ from motifd.kernels.errors import MotifdError
 
 
 cdef enum:
-    LARGE_BUCKET = 1024  # matches; buckets past this give their memory back after the first pass
+    # In matches. Smaller blocks are kept for their next use.
+    LARGE_BUCKET = 1 << 10
+    LARGE_FRAME = 1 << 13
 
 
 cdef class Index:
@@ -109,14 +111,20 @@ cdef class Growth(Engine):
     cdef int count(self, Path path, int64_t floor, Tally tally) except -1 nogil:
         cdef Frame* frame = _extended(self, path, floor)
         cdef Option* options = tally.extend(frame.group_count)
-        cdef size_t at
+        cdef size_t at, largest = 0
         for at in range(frame.group_count):
             options[at].choice = frame.groups[at].choice
             options[at].support = frame.groups[at].support
+            largest = at if frame.groups[at].size > frame.groups[largest].size else largest
+        # With the largest child last, a long path through long repeats holds few frames' matches.
+        if frame.group_count:
+            at = frame.group_count - 1
+            options[largest], options[at] = options[at], options[largest]
         return 0
 
     cdef int prepare(self, Path path, const Option* children, size_t count) except -1 nogil:
         cdef Frame* frame = &self.frames[path.depth]
+        frame.counted = frame.extended
         if not frame.extended:
             _extended(self, path, 1)
         frame.extended = False
@@ -124,6 +132,7 @@ cdef class Growth(Engine):
         cdef uint32_t group
         frame.entered.size = 0
         reserve_uint32(&frame.entered, count)
+        frame.entered.size = count
         for at in range(count):
             group = self.chains.data[_hash(&children[at].choice) & mask]
             while group != ABSENT and not _same(&frame.groups[group].choice, &children[at].choice):
@@ -137,6 +146,9 @@ cdef class Growth(Engine):
         cdef uint32_t group = parent.entered.data[index]
         frame.extended = False
         frame.size = 0
+        frame.is_last = index + 1 == parent.entered.size
+        if path.depth > 1 and parent.is_last and parent.counted:
+            _let_go(parent - 1)
         if group != ABSENT:
             frame.matches = parent.found.data + parent.groups[group].first
             frame.size = parent.groups[group].size
@@ -163,6 +175,13 @@ cdef int _reach(Growth engine, size_t depth) except -1 nogil:
         engine.frames = <Frame*>grow(engine.frames, &engine.frame_count, depth + 1, sizeof(Frame))
         memset(engine.frames + before, 0, (engine.frame_count - before) * sizeof(Frame))
     return 0
+
+
+cdef inline void _let_go(Frame* frame) noexcept nogil:
+    """Its last child has been extended, so nothing will read its groups again."""
+    if frame.counted and frame.found.capacity > LARGE_FRAME:
+        free(frame.found.data)
+        frame.found.data, frame.found.capacity = NULL, 0
 
 
 cdef Frame* _extended(Growth engine, Path path, int64_t floor) except NULL nogil:

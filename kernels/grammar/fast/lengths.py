@@ -1,8 +1,9 @@
 """Proves that part of a grammar matches just a run of one thing, however it is spelt.
 
 `any*`, `Skip -> Skip any | ()` and `Skip -> Skip Skip | any | ()` are all the same run. The
-thing, or *atom*, is a token of some set or a whole tree. Only the number of atoms matters, so a
-language is a few intervals. Marks are ignored: this is about the grammar as written.
+thing, or *atom*, is a token of some set, a record of several, or a whole tree. Only the number
+of atoms matters, so a language is a few intervals. Marks are ignored: this is about the grammar
+as written.
 """
 
 import math
@@ -79,6 +80,11 @@ def loosened(production: Production) -> Body:
     return tuple(sets.get(symbol, symbol) for symbol in production.body)
 
 
+def item_of(symbol: Symbol) -> Item:
+    """For a symbol that starts no atom."""
+    return symbol.name if isinstance(symbol, Nonterminal) else Leaf.OTHER
+
+
 class Lengths:
     """How many atoms each nonterminal can match. `read` finds the atoms in a body."""
 
@@ -99,13 +105,18 @@ class Lengths:
         self._settle()
 
     @classmethod
-    def of_tokens(cls, bias: Bias, atom: Symbol) -> "Lengths":
-        def item(symbol: Symbol) -> Item:
-            if isinstance(symbol, Nonterminal):
-                return symbol.name
-            return Leaf.ATOM if symbol == atom else Leaf.OTHER
+    def of_tokens(cls, bias: Bias, *atom: Symbol) -> "Lengths":
+        """Where the atom is these tokens or sets, side by side."""
 
-        return cls(bias, lambda body: tuple(map(item, body)))
+        def read(body: Body) -> Items:
+            items: list[Item] = []
+            while body:
+                is_atom = body[: len(atom)] == atom
+                items.append(Leaf.ATOM if is_atom else item_of(body[0]))
+                body = body[len(atom) if is_atom else 1 :]
+            return tuple(items)
+
+        return cls(bias, read)
 
     def at_least(self, body: Body) -> list[Run]:
         """Runs that `body` is sure to match."""

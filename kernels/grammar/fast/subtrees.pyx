@@ -37,8 +37,12 @@ cdef class Subtrees(Growth):
         self.climbing.size = 0
         reserve_matches(&self.climbing, frame.size)
         self.add_children(path, frame)
+        cdef size_t groups
         while True:
+            groups = frame.group_count
             self.collect(frame, site, self.forest.child_production, NULL, 0)
+            if frame.group_count > groups:
+                self.keep_site()
             site = path.sites[site].next
             if site == NO_SITE:
                 return 0
@@ -57,6 +61,9 @@ cdef class Subtrees(Growth):
     cdef int add_siblings(self) except -1 nogil:
         """Deliver the later siblings of `climbing`, and move it up to their parents."""
         return 0
+
+    cdef void keep_site(self) noexcept nogil:
+        """Some of what was just delivered is frequent."""
 
 
 cdef class Induced(Subtrees):
@@ -117,12 +124,22 @@ cdef class Embedded(Subtrees):
     cdef size_t spot_count, spot_capacity
     cdef Layer* layers
     cdef size_t layer_count, layer_capacity
+    cdef size_t layers_kept, spots_kept
     cdef UInt32Vector marks  # by depth: the counts of layers and spots on entry
 
     def __dealloc__(self):
         free(self.spots)
         free(self.layers)
         free(self.marks.data)
+
+    cdef int extend(self, Path path, Frame* frame) except -1 nogil:
+        self.keep_site()
+        Subtrees.extend(self, path, frame)
+        self.layer_count, self.spot_count = self.layers_kept, self.spots_kept
+        return 0
+
+    cdef void keep_site(self) noexcept nogil:
+        self.layers_kept, self.spots_kept = self.layer_count, self.spot_count
 
     cdef int enter(self, Path path, size_t index) except -1 nogil:
         push_uint32(&self.marks, self.layer_count)

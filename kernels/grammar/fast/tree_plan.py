@@ -10,7 +10,17 @@ from typing import Literal, NamedTuple
 from motifd.kernels.grammar.bias import Body, Both, Member, Nonterminal, Symbol, Token, Variable
 from motifd.kernels.grammar.family import Family
 from motifd.kernels.grammar.fast.automata import Language
-from motifd.kernels.grammar.fast.lengths import ONE, STAR, Item, Items, Leaf, Lengths, Run, Shape
+from motifd.kernels.grammar.fast.lengths import (
+    ONE,
+    STAR,
+    Item,
+    Items,
+    Leaf,
+    Lengths,
+    Run,
+    Shape,
+    item_of,
+)
 from motifd.kernels.grammar.fast.spine import Offer, Row, holes, is_hole, offers, starting_row
 from motifd.kernels.grammar.sets import membership
 
@@ -135,7 +145,7 @@ class _Forest:
                 insides.append(body[at + 2 : end])
                 items.append(Leaf.ATOM)
             else:
-                items.append(symbol.name if isinstance(symbol, Nonterminal) else Leaf.OTHER)
+                items.append(item_of(symbol))
             at = (end or at) + 1
         return tuple(items)
 

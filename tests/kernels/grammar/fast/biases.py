@@ -2,6 +2,8 @@
 
 from hypothesis import strategies as st
 
+from tests.kernels.grammar import strategies
+
 SUPPORTS = [
     "",
     "",
@@ -64,6 +66,30 @@ def chain_biases(draw):
     lines.append(f"{draw(one_of(['default'] * 3 + ['']))} Rest -> {draw(gaps) or '()'}")
     lines += [draw(one_of(SKIPS)), draw(one_of(SUPPORTS)), draw(one_of(["", "", "sorted"]))]
     return "\n".join([*lines, SETS, HELPERS])
+
+
+@st.composite
+def record_biases(draw):
+    record, window, values = draw(
+        one_of(
+            [
+                ("AB", "x", "x in AB"),
+                ("AB any", "x z", "x in AB, z in any"),
+                ("any BC", "any x", "x in BC"),
+                ("any any", "x z", "x in AB, z in any"),
+            ]
+        )
+    )
+    turn = draw(one_of([str, str, mirror]))
+    skip = draw(one_of(["Record*", "Records", "Record?"]))
+    lines = [
+        f"S -> {draw(one_of(['@Rest', '@Rest', '@Rest @Rest', 'Record @Rest']))}",
+        f"Rest -> {turn(f'{skip} {window} ^Rest')}  for {values}",
+        "default Rest -> Records",
+        f"Records -> Records {turn(record)} | ()",
+        f"Record -> {turn(record)}",
+    ]
+    return "\n".join([*lines, draw(one_of(["", "", "sorted"])), SETS])
 
 
 @st.composite
@@ -137,7 +163,9 @@ def damaged_trees(draw):
 
 tree_words = st.one_of(trees, trees, damaged_trees())
 FAMILIES = {
+    "any": (one_of(strategies.SUPPORTS).flatmap(strategies.sources), words),
     "chains": (chain_biases(), words),
+    "records": (record_biases(), words),
     "regular": (regular_biases(), words),
     "trees": (tree_biases(), tree_words),
 }
