@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 setup: .venv/installed  ## Make the virtual environment and compile the kernels
 	@$(BIN)/python setup.py --quiet build_ext --inplace
+	@$(BIN)/python -m compileall -q clients daemon kernels store src/motifd/*.py
 
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

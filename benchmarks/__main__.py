@@ -24,6 +24,8 @@ VERDICTS = {True: "met", False: "**missed**", None: ""}
 @click.argument("names", nargs=-1, type=click.Choice(SUITES))
 def main(names: tuple[str, ...]) -> None:
     """Run the named suites, or all the short ones."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"Y = {duration(yardstick())}", flush=True)
     failed = [name for name in names or USUAL if not run(name, None if names else USUAL_SECONDS)]
     if failed:
@@ -48,6 +50,7 @@ def run(name: str, seconds: float | None) -> bool:
 
 def report(name: str) -> None:
     os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     print(f"\n### {name}\n\n| Work | Measured | Target | |\n|---|---|---|---|", flush=True)
     for row in importlib.import_module(f"{suites.__name__}.{name}").rows():
         print(f"| {row.work} | {row.measured} | {row.target} | {VERDICTS[row.met]} |", flush=True)

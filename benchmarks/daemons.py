@@ -64,7 +64,7 @@ def cpu_seconds(daemon: Daemon) -> float:
     return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
 
 
-def peak_bytes(daemon: Daemon) -> int:
-    """The most memory that it has held, with the pages of its store. Needs Linux."""
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+def peak_bytes(pid: int) -> int:
+    """The most memory that a process has held, with the files it has mapped. Needs Linux."""
+    status = Path(f"/proc/{pid}/status").read_text()
     return 1024 * int(status.partition("VmHWM:")[2].split()[0])

@@ -35,7 +35,7 @@ def rows() -> Iterator[Row]:
         yield rate_row(
             "tokens taken in, over the last 30 million", late, early, "the second million", 0.5
         )
-        peak = peak_bytes(daemon)
+        peak = peak_bytes(daemon.process.pid)
         yield Row("the daemon's peak memory", megabytes(peak), "6 GB", peak < 6e9)
         for query in (("patterns", "news", "--top", 20), ("find", "news", inputs.word(500))):
             yield Row(f"`{query[0]}`", duration(command_seconds(*query, "--broker", daemon.url)))

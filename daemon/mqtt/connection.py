@@ -147,6 +147,11 @@ class Connection(aiomqtt.Client):
                 buffered = isinstance(stream, ssl.SSLSocket) and stream.pending()
                 if not buffered and not before < self._received < stop:
                     break
+            # Mosquitto by default holds a small packet until TCP has acknowledged the last one,
+            # which Linux puts off for 40 ms unless it is told otherwise after each read.
+            stream = self._client.socket()
+            if hasattr(socket, "TCP_QUICKACK") and isinstance(stream, socket.socket):
+                stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         except Exception as error:
             self._break(error)
 
