@@ -49,9 +49,8 @@ def fresh_feed_seconds(file: Path, *settings: object, broker: str = EMBEDDED, ru
 
 
 def resident_bytes(daemon: Daemon) -> int:
-    """The daemon's own memory, without the pages of its store that the system has cached."""
-    memory = psutil.Process(daemon.process.pid).memory_info()
-    return memory.rss - getattr(memory, "shared", 0)
+    """As `ps` shows it, so with the pages of the store that the daemon has read."""
+    return psutil.Process(daemon.process.pid).memory_info().rss
 
 
 def store_bytes(daemon: Daemon) -> int:

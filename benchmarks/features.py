@@ -108,7 +108,11 @@ FEATURES = [
         "tokens `template`", inputs.job_lines, 20_000, {"tokens": "template"}, peer=peers.DRAIN3
     ),
     Feature(
-        "tokens `template`, on prose", sentences, 2000, {"tokens": "template"}, peer=peers.DRAIN3
+        "tokens `template`, on prose",
+        sentences,
+        2000,
+        {"tokens": "template", "min_support": 2},
+        peer=peers.DRAIN3,
     ),
     Feature("format JSON lines", json_lines, 20_000, LOG, ".jsonl"),
     Feature("format JSON, an indented array", json_array, 20_000, LOG, ".json"),

@@ -34,13 +34,13 @@ class Row(NamedTuple):
     met: bool | None = None
 
 
-def best_of(runs: int, work: Callable[[], object]) -> float:
-    """The shortest wall time of several runs, in seconds."""
+def best_of(runs: int, work: Callable[[], object], clock=time.perf_counter) -> float:
+    """The shortest time of several runs, in seconds."""
     times = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

@@ -1,5 +1,6 @@
 """How much memory the daemon may have, and a last defence against being killed for more."""
 
+import ctypes
 import os
 import resource
 from pathlib import Path
@@ -27,6 +28,12 @@ def cap_allocations() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
 
 
+def give_back_memory() -> None:
+    """After a burst of work. Left alone, glibc keeps what its busiest moment needed."""
+    if _TRIM:
+        _TRIM(ctypes.c_size_t(0))
+
+
 def _cgroup_limits() -> list[int]:
     root, membership = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
     files = [root / "memory/memory.limit_in_bytes"]
@@ -36,6 +43,8 @@ def _cgroup_limits() -> list[int]:
     texts = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
     return [int(text) for text in texts if text.isdigit()]
 
+
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 # Read at the start, before `cap_allocations` sets one of them.
 _RLIMITS = [

@@ -23,7 +23,9 @@ from motifd.store import MSPS, Channel, Head, RecordBatch, Revision, Store, View
 log = logging.getLogger("motifd")
 
 CHECKPOINT_BYTES_A_SECOND = 400e6
-LEAST_GARBAGE_BYTES = 1 << 20
+LEAST_GARBAGE_BYTES = 1 << 18
+TURN_SHARE = 0.1  # of a window, in one commit
+UNSAVED_SHARE = 0.7  # of a window, between two checkpoints
 
 
 def stored_settings(view: View, name: str) -> Settings:
@@ -48,8 +50,8 @@ class StoredStream:
         self._unsaved_seconds = 0.0  # of the work that a restart would do again
         self._journal_revisions = self._journal_bytes = 0  # since it was last folded
         self._result_bytes = 0  # of what it was folded into
-        self._record_bytes = 0.0  # of a recent record
-        self._first_kept = head.first
+        self._unsaved_bytes = 0  # of the records since the last checkpoint was tried
+        self._saved_next = 0  # a restart needs the records from this one on, in the window or not
 
     @classmethod
     def load(cls, view: View, name: str, head: Head, parts: tuple[str, ...] = ("",)) -> Self:
@@ -62,6 +64,7 @@ class StoredStream:
         restored = _restored(view, name, settings, parts)
         stream, skipped = (restored, 0) if restored else (Stream(settings), oldest)
         stored, corpus, start = cls(name, head, stream), stream.corpus, time.perf_counter()
+        stored._saved_next = corpus.span.next
         for batch in view.batches(name, corpus.span.next + skipped):
             corpus.add(batch.records, batch.arrival, replay=True)
         if skipped:
@@ -78,8 +81,8 @@ class StoredStream:
         start, first = time.perf_counter(), self.stream.corpus.span.next
         batch = self.stream.corpus.add(records, arrival)
         if batch.records:
-            size = writes.records(self.name, RecordBatch(first, arrival, batch.records))
-            self._record_bytes = size / len(batch.records)
+            stored = RecordBatch(first, arrival, batch.records)
+            self._unsaved_bytes += writes.records(self.name, stored)
         self._unsaved_seconds += time.perf_counter() - start
         return batch
 
@@ -105,23 +108,45 @@ class StoredStream:
         self._journal_bytes += writes.changes(self.name, channel, revision)
         return state.revision
 
+    def write_head(self, writes: Writes) -> None:
+        """With it goes each record that neither the window nor a restart needs any more."""
+        writes.head(self.name, self.head)
+        if self.head.first:
+            writes.forget_records(self.name, min(self.head.first, self._saved_next))
+
     @property
     def has_unsaved_work(self) -> bool:
-        return self._unsaved_seconds > 0.01 or self.head.first > self._first_kept
+        return self._unsaved_seconds > 0.01 or self.head.first > self._saved_next
+
+    @property
+    def has_had_its_fill(self) -> bool:
+        """Whether to commit now, since the store grows by the most that one commit ever adds."""
+        corpus = self.stream.corpus
+        window = corpus.settings.window_records
+        if window is None and self.head.first:  # a time window, which has filled
+            window = self.head.next - self.head.first
+        return window is not None and corpus.span.next - self.head.next >= window * TURN_SHARE
 
     def checkpoint_is_due(self, *, idle: bool) -> bool:
         """A checkpoint must pay for itself, in a shorter restart or in room on disk."""
         size = self.stream.corpus.nbytes + self.stream.msps.nbytes
         cost = size / CHECKPOINT_BYTES_A_SECOND
-        garbage = (self.head.first - self._first_kept) * self._record_bytes
         patience = max(0.05, cost / 8) if idle else max(2.0, cost * 10)
-        return self._unsaved_seconds > patience or garbage > max(LEAST_GARBAGE_BYTES, size)
+        return self._unsaved_seconds > patience or self._is_turning_over
+
+    @property
+    def _is_turning_over(self) -> bool:
+        """Whether records will soon leave the window that cannot be erased without a checkpoint."""
+        head = self.head
+        mostly_new = head.next - self._saved_next > (head.next - head.first) * UNSAVED_SHARE
+        return head.first > 0 and mostly_new and self._unsaved_bytes > LEAST_GARBAGE_BYTES
 
     def checkpoint(self, store: Store, biases_at_rest: list[str]) -> None:
         """All that the stream has done must be committed."""
-        self._unsaved_seconds, self._first_kept = 0.0, self.head.first
+        self._unsaved_seconds, self._unsaved_bytes = 0.0, 0
         settings, arrays = self.stream.settings.to_dict(), self.stream.save(biases_at_rest)
         store.write_checkpoint(self.name, LAYOUT, settings, arrays, self.head.first)
+        self._saved_next = self.head.next
         self.fold_journal(store, biases_at_rest)
 
     @property

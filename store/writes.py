@@ -54,6 +54,9 @@ class Writes:
         self.operations += [Put("records", key(stream, end), piece) for end, piece in pieces]
         return sum(len(piece) for _, piece in pieces)
 
+    def forget_records(self, stream: str, first_needed: int) -> None:
+        self.operations.append(Erase("records", key(stream), key(stream, first_needed + 1)))
+
     def changes(self, stream: str, channel: str, revision: Revision) -> int:
         """Returns their size in bytes."""
         return self._put("journal", key(stream, channel, revision.number), revision)
@@ -73,8 +76,8 @@ class Writes:
         self.operations += [
             Erase("chunks", key(stream), key(stream, checkpoint.generation)),
             Erase("chunks", key(stream, checkpoint.generation + 1), key(stream) + END),
-            Erase("records", key(stream), key(stream, first_needed + 1)),
         ]
+        self.forget_records(stream, first_needed)
 
     def feeder(self, stream: str, feeder: str, row: FeederRow) -> None:
         self._put("feeders", key(stream, feeder), row)

@@ -1,7 +1,8 @@
 """Every feature and query through every interface, at a small size, a usual one and ten times that.
 
-Python is timed inside a new process. The command line is a whole process. MQTT is a client of a
-new daemon, and the memory is the daemon's. MATRIX=REGEX picks some of the rows.
+Python is the CPU time of a call in a new process. The command line is the wall time of a whole
+process. MQTT is the wall time for a client of a new daemon,
+ and the memory is the daemon's. MATRIX=REGEX picks some of the rows.
 """
 
 import asyncio
@@ -71,7 +72,10 @@ def feature_rows(feature: Feature, folder: Path) -> Iterator[Row]:
     files = [feature.file(folder, int(feature.usual * scale)) for scale in SCALES]
     outcomes = [in_fresh_process(by_python, file, feature.settings) for file in files]
     usages, outputs = zip(*outcomes, strict=True)
-    name, output_growth = f"{feature.name}, {feature.usual:,} records", outputs[2] / outputs[1]
+    name, output_growth = (
+        f"{feature.name}, {feature.usual:,} records",
+        outputs[2] / (outputs[1] or 1),
+    )
     yield row(f"{name}: Python", usages, output_growth)
     for interface, measure in (("command line", by_command), ("MQTT", by_mqtt)):
         usages = [measure(file, feature.settings) for file in files]
@@ -103,7 +107,7 @@ def in_fresh_process(work: Callable[..., Any], *arguments: object) -> Any:
 
 
 def own_usage(work: Callable[[], object]) -> Usage:
-    return Usage(best_of(2, work), peak_bytes(os.getpid()))
+    return Usage(best_of(2, work, time.process_time), peak_bytes(os.getpid()))
 
 
 def by_python(file: Path, settings: dict[str, Any]) -> tuple[Usage, int]:

@@ -14,6 +14,7 @@ takes in, and the less the commit costs each record.
 import logging
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,7 @@ from motifd.daemon.engine.live import LiveStream, Surroundings
 from motifd.daemon.engine.mail import TURN_BYTES, Call, Inbox, Message, Outlet, Task
 from motifd.daemon.engine.roster import Roster, cause_of
 from motifd.daemon.limits import RECORD_BYTES
+from motifd.daemon.memory import give_back_memory
 from motifd.daemon.records import Batch, Rejection, decode_message
 from motifd.daemon.records.decoder import GZIP
 from motifd.daemon.requests import Answer, NotNowError, failure
@@ -132,13 +134,16 @@ class Engine:
 
     def save_marks(self) -> None:
         """Store which revisions the broker has taken, so that a restart does not repeat them."""
+        self._gather_marks()
+        self._commit()
+
+    def _gather_marks(self) -> None:
         while self._announcer.delivered:
             name = self._announcer.delivered.pop()
             head = self.roster.heads[name]
             self._writes.head(name, head)
             if head.dropped and all(c.published == c.revision for c in head.channels.values()):
                 self._writes.forget_journal(name)
-        self._commit()
 
     def _load(self, config: Config) -> None:
         self._store.forget_dead_readers()
@@ -186,6 +191,10 @@ class Engine:
         for call, request in self._take_calls(budget):
             if isinstance(request, requests.Feed):
                 self._serve(call, request)
+                if (
+                    live := self.roster.live.get(call.stream or "")
+                ) and live.stored.has_had_its_fill:
+                    self._commit()
             else:
                 later.append((call, request))
         self._commit([message.receipt for message in messages])
@@ -193,14 +202,14 @@ class Engine:
             self._serve(call, request)
             self._commit()
 
-    def _take_calls(self, budget: int = TURN_BYTES) -> list[tuple[Call, requests.Request]]:
-        readable = []
+    def _take_calls(self, budget: int = TURN_BYTES) -> Iterator[tuple[Call, requests.Request]]:
         for call in self.inbox.calls.take(budget):
             try:
-                readable.append((call, call.read()))
+                request = call.read()
             except MotifdError as error:
                 call.respond(failure(error))
-        return readable
+            else:
+                yield call, request
 
     def _take_in(self, messages: list[Message]) -> None:
         payloads = defaultdict(list)
@@ -247,6 +256,8 @@ class Engine:
         try:
             if isinstance(request, requests.Feed) and self._outlet.is_full:
                 raise NotNowError("the broker is slow to take the daemon's changes")
+            if isinstance(request, requests.Flush):  # a feed has ended
+                give_back_memory()
             if isinstance(request, requests.Status) and call.stream is None:
                 call.respond(self.status() | self._desk.status(None))
             else:
@@ -371,12 +382,15 @@ class Engine:
                 if not live.has_chores:
                     self._with_chores.discard(live)
         self._commit()
-        self.save_marks()
+        self._gather_marks()
+        if not self.inbox.messages.items:  # else the next turn's commit takes them along
+            self._commit()
         for name in self.roster.due_for_reload():
             self._reload(name)
         if time.monotonic() >= self._next_upkeep:
             self._next_upkeep = time.monotonic() + IDLE_SECONDS
             self._store.forget_dead_readers()
+            self._with_chores.update(s for s in self.roster.live.values() if s.expires_soon)
             if self._announced:
                 self._announce_status()
 

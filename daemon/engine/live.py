@@ -28,6 +28,7 @@ from motifd.store import MSPS, Channel, NoRoomError, Store, Writes
 log = logging.getLogger("motifd")
 
 RETAINED_PAUSE = 0.1  # seconds at least between two retained results of a channel
+SOON = 3 * 10**6  # microseconds
 
 
 class Surroundings(NamedTuple):
@@ -60,8 +61,13 @@ class LiveStream:
     @property
     def has_chores(self) -> bool:
         """Whether it needs the engine's ticks even if nothing more comes."""
-        timed = self.stream.settings.window_microseconds and len(self.stream.corpus)
-        return bool(timed or self._stale or self.stored.checkpoint_is_due(idle=True))
+        return bool(self._stale or self.stored.checkpoint_is_due(idle=True) or self.expires_soon)
+
+    @property
+    def expires_soon(self) -> bool:
+        """Whether a record may leave before the engine next looks at every stream."""
+        corpus = self.stream.corpus
+        return corpus.window_start(corpus.settings, now() + SOON) > corpus.span.first
 
     def add(self, batch: Batch, moment: int) -> Batch:
         """Returns the records that were accepted, and all the rejections."""
@@ -120,7 +126,7 @@ class LiveStream:
             self._record(MSPS, self.stored.advance(moment), moment)
             held = self.stream.corpus.nbytes + self.stream.msps.nbytes
             self.nbytes = held + sum(runner.nbytes for runner in self.runners.values())
-        self.writes.head(self.name, self.head)
+        self.stored.write_head(self.writes)
 
     def take_after(self) -> list[Task]:
         """Replies come last, so whoever gets one can count on the changes being out."""

@@ -32,7 +32,7 @@ class Column:
     def extend(self, items: Array) -> None:
         if self.next + len(items) > self._origin + len(self._items):
             held = self.view()
-            self._items = np.empty((len(held) + len(items)) * 3 // 2, held.dtype)
+            self._items = np.empty((len(held) + len(items)) * 5 // 4, held.dtype)
             self._items[: len(held)] = held
             self._origin = self.first
         self.next += len(items)

@@ -125,7 +125,7 @@ class StreamMachine(RuleBasedStateMachine):
         changes = self.stored.advance(self.now)
         if changes.size:
             self.stored.journal(MSPS, changes, self.now, writes)
-        writes.head("s", self.stored.head)
+        self.stored.write_head(writes)
         writes.settings("s", self.stored.stream.settings.to_dict(), {})
         self.store.commit(writes)
         assert all(pattern.id not in self.replayed for pattern in changes.added)
