@@ -4,10 +4,11 @@ import asyncio
 import logging
 import os
 import threading
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
+from motifd.clients.alerts import Alerts
 from motifd.clients.feeder import Feeder
 from motifd.clients.link import Link
 from motifd.clients.mining import Records, Tally, batches_of
@@ -99,6 +100,20 @@ class Client:
     def subscribe(self, stream: str, *, bias: str | None = None) -> Subscription:
         """Use it in `async with`, then `async for`. The stream need not exist yet."""
         return Subscription(self.link, stream, bias)
+
+    def alerts(self, stream: str, *, bias: str | None = None, recent: int = 0) -> Alerts:
+        """Use it in `async with`, then `async for`. It starts with the last `recent` alerts."""
+        return Alerts(self.link, stream, bias, recent)
+
+    async def history(self, stream: str, ids: Iterable[str], *, bias: str | None = None) -> Answer:
+        """The `times`, and in `history` each pattern's supports then, with when it was seen."""
+        return await self.link.ask(stream, requests.History(list(ids), bias))
+
+    async def diff(
+        self, stream: str, since: str = "1h", *, bias: str | None = None, top: int | None = None
+    ) -> Answer:
+        """The patterns that `came`, `went` and `moved`, the largest moves first."""
+        return await self.link.ask(stream, requests.Diff(since, bias, top))
 
 
 async def in_thread(items: Iterator[T]) -> AsyncIterator[T]:

@@ -22,4 +22,6 @@ GZIP_EXPANSION = 500
 
 TOPIC_CHARACTERS = 4096
 JOURNAL_REVISIONS = 10_000  # of a stream; then those that are published are folded into one
+ALERTS = 1000  # kept for each stream
+HISTORY_IDS = 1000  # in one request
 FEEDERS = 10_000  # remembered for each stream; also the files that it can follow

@@ -1,12 +1,18 @@
 """Answers to the requests that change nothing, from a running daemon or straight from a store."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 from motifd.daemon import requests
+from motifd.daemon.history import answers
+from motifd.daemon.history.marks import Past
 from motifd.daemon.requests import Answer, UnknownStreamError
 from motifd.daemon.settings import Settings
 from motifd.daemon.stored import StoredStream, stored_result, stored_settings
+from motifd.daemon.streams.clock import now
+from motifd.daemon.streams.corpus import Corpus
 from motifd.daemon.streams.msps import mine_msps
 from motifd.daemon.streams.phrases import containing, spell_phrase
 from motifd.daemon.streams.stream import parts_for
@@ -15,6 +21,9 @@ from motifd.kernels.patterns import Patterns
 from motifd.store import MSPS, Channel, Head, View
 
 BATCHES_IN_A_PAGE = 16
+
+AboutResult: TypeAlias = requests.Patterns | requests.Find | requests.Diff
+AboutPast: TypeAlias = requests.Records | requests.Alerts | requests.History
 
 
 def answer_from_store(view: View, name: str | None, request: requests.Request) -> Answer:
@@ -25,13 +34,19 @@ def answer_from_store(view: View, name: str | None, request: requests.Request) -
     if name not in heads:
         raise UnknownStreamError.among(name, list(heads))
     head, settings = heads[name], stored_settings(view, name)
-    if isinstance(request, requests.Records):
-        return records(view, name, head, request)
-    if not isinstance(request, requests.Patterns | requests.Find):
+    if isinstance(request, AboutPast):
+        return look_back(view, name, head, request)
+    if not isinstance(request, AboutResult):
         return status(name, head, settings)
     channel = head.channels[check_bias(request.bias, settings)]
     if isinstance(request, requests.Find):
         return find(view, _caught_up(view, name, head, request.bias), request)
+    if isinstance(request, requests.Diff):
+        load = partial(StoredStream.load, view, name, head, parts_for(None))
+        if rewind := plan_rewind(view, name, head, request, load):
+            return rewind()
+        result = answer_from_store(view, name, requests.Patterns(request.bias))["patterns"]
+        return diff(view, name, result, request)
     if request.min_support is not None:
         return plan_preview(StoredStream.load(view, name, head, parts_for(None)), request)()
     _check_productions(request)
@@ -62,6 +77,7 @@ def status(name: str, head: Head, settings: Settings) -> Answer:
         "threshold": head.threshold,
         "patterns": msps.patterns,
         "revision": msps.revision,
+        "alerts": {"new": 0, "surging": 0, "silent": 0} | head.alerts.counts,
         "biases": {
             bias: {
                 "patterns": channel.patterns,
@@ -99,13 +115,35 @@ def plan_preview(stored: StoredStream, request: requests.Patterns) -> Callable[[
     """The work of answering for another threshold. For a bias it may run on another thread."""
     corpus, channel = stored.stream.corpus, stored.head.channels[request.bias or MSPS]
     settings = corpus.settings.changed({"min_support": request.min_support})
-    if request.bias is None:
-        return lambda: _narrowed(mine_msps(corpus, settings, live=True), channel, settings, request)
-    from motifd.daemon.streams.grammars import plan_mining
-
-    bias = stored.stream.biases[request.bias].bias
-    mine = plan_mining(corpus, bias, settings, productions=request.productions)
+    mine = _plan_mining(stored, corpus, request.bias, settings, productions=request.productions)
     return lambda: _narrowed(mine(), channel, settings, request)
+
+
+def diff(view: View, name: str, result: Patterns, request: requests.Diff) -> Answer:
+    past = Past(view, name, request.bias or MSPS)
+    period = answers.Period.of(past, request, now())
+    return answers.diff(*answers.recall(past, period), result, period, request.top)
+
+
+def plan_rewind(
+    view: View, name: str, head: Head, request: requests.Diff, load: Callable[[], StoredStream]
+) -> Callable[[], Answer] | None:
+    """The work of a diff by mining the past again, for a stream that still has all its records
+    and reads their times. A replay of those passes hours between two marks.
+    """
+    settings, past = stored_settings(view, name), Past(view, name, request.bias or MSPS)
+    if head.first or not head.next or settings.time is None:
+        return None
+    stored, catalogue = load(), past.catalogue()
+    corpus = stored.stream.corpus
+    period = answers.Period.ending(corpus.clock.read(now()), request)
+    then, present = (
+        _plan_mining(stored, each, request.bias, settings)
+        for each in (corpus.as_of(period.since), corpus)
+    )
+    return lambda: answers.diff(
+        catalogue, answers.Then.of(then(), period.since), present(), period, request.top
+    )
 
 
 def find(view: View, stored: StoredStream, request: requests.Find) -> Answer:
@@ -125,11 +163,37 @@ def find(view: View, stored: StoredStream, request: requests.Find) -> Answer:
     }
 
 
+def look_back(view: View, name: str, head: Head, request: AboutPast) -> Answer:
+    if isinstance(request, requests.Records):
+        return records(view, name, head, request)
+    channel = check_bias(request.bias, stored_settings(view, name))
+    if isinstance(request, requests.History):
+        return answers.history(Past(view, name, channel), request)
+    after = request.after if channel else max(request.after, head.alerts.total - request.limit)
+    found = [alert for alert in view.alerts(name, after) if request.bias in (None, alert["bias"])]
+    return {"total": head.alerts.total, "alerts": found[max(0, len(found) - request.limit) :]}
+
+
 def records(view: View, name: str, head: Head, request: requests.Records) -> Answer:
     start = max(request.start, head.first)
     batches = islice(view.batches(name, start), BATCHES_IN_A_PAGE)
     page = [record for batch in batches for record in batch.records]
     return {"start": start, "end": head.next, "records": page}
+
+
+def _plan_mining(
+    stored: StoredStream,
+    corpus: Corpus,
+    bias: str | None,
+    settings: Settings,
+    *,
+    productions: bool = False,
+) -> Callable[[], Patterns]:
+    if bias is None:
+        return partial(mine_msps, corpus, settings, live=True)
+    from motifd.daemon.streams.grammars import plan_mining
+
+    return plan_mining(corpus, stored.stream.biases[bias].bias, settings, productions=productions)
 
 
 def _check_productions(request: requests.Patterns) -> None:

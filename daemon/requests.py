@@ -4,6 +4,7 @@ from typing import Annotated, Any, TypeAlias
 
 import msgspec
 
+from motifd.daemon.limits import HISTORY_IDS
 from motifd.kernels.errors import MotifdError
 
 Answer: TypeAlias = dict[str, Any]
@@ -11,6 +12,7 @@ Answer: TypeAlias = dict[str, Any]
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 Label = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+PatternId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}$")]
 
 
 class UnknownStreamError(MotifdError):
@@ -99,6 +101,29 @@ class Records(Request):
     """A page of the original records, from the one numbered `start`."""
 
     start: Count = 0
+
+
+class Alerts(Request):
+    """The newest alerts whose number is above `after`. Without a bias, those of every kind."""
+
+    limit: Count = 100
+    after: Count = 0
+    bias: str | None = None
+
+
+class History(Request):
+    """When each of these patterns was first and last seen, and its support over time."""
+
+    ids: Annotated[list[PatternId], msgspec.Meta(max_length=HISTORY_IDS)]
+    bias: str | None = None
+
+
+class Diff(Request):
+    """The patterns that came, went and moved: of each, the `top` that moved most."""
+
+    since: str = "1h"
+    bias: str | None = None
+    top: Count | None = 20
 
 
 REQUESTS = {kind.name(): kind for kind in Request.__subclasses__()}

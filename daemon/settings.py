@@ -20,6 +20,7 @@ Format = Literal["text", "json", "csv", "msgpack", "spmf"]
 Tokens = Literal["words", "split", "chars", "brackets", "log", "template"]
 Count = Literal["documents", "occurrences"]
 Report = Literal["all", "closed", "maximal"]
+Sensitivity = Literal["off", "low", "normal", "high"]
 
 LIVE_MAX_LENGTH = 256
 MICROSECONDS = {"ms": 10**3, "s": 10**6, "m": 60 * 10**6, "h": 3600 * 10**6}
@@ -38,6 +39,7 @@ CURES = {
     "tokens": "words, split, chars, brackets, log or template",
     "count": "documents or occurrences",
     "report": "all, closed or maximal",
+    "sensitivity": "off, low, normal or high",
 }
 
 # The stored records were read with these, so a stream that holds records keeps them.
@@ -71,6 +73,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     bias: tuple[BiasSource, ...] = ()
     max_gap: Annotated[int, msgspec.Meta(ge=0, lt=1 << 31)] | None = None
     report: Report = "all"
+    sensitivity: Sensitivity = "normal"
 
     def changed(self, given: Mapping[str, Any]) -> Self:
         """These settings with the given ones in place, in any of the ways that users write them."""

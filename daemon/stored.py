@@ -11,11 +11,13 @@ import math
 import time
 from typing import Any, Self
 
+from motifd.daemon.alerts.lookout import Lookout, Sighting
 from motifd.daemon.limits import JOURNAL_REVISIONS
 from motifd.daemon.records import Batch
 from motifd.daemon.settings import Settings
+from motifd.daemon.streams.corpus import nested, part
 from motifd.daemon.streams.stream import Stream
-from motifd.kernels.arrays import LAYOUT
+from motifd.kernels.arrays import LAYOUT, Snapshot
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import Changes, Patterns
 from motifd.store import MSPS, Channel, Head, RecordBatch, Revision, Store, View, Writes
@@ -46,6 +48,8 @@ class StoredStream:
         self.name = name
         self.head = head
         self.stream = stream
+        self.lookout: Lookout | None = None
+        self._sightings: list[Sighting] = []
         head.channels.setdefault(MSPS, Channel())
         self._unsaved_seconds = 0.0  # of the work that a restart would do again
         self._journal_revisions = self._journal_bytes = 0  # since it was last folded
@@ -61,12 +65,16 @@ class StoredStream:
         """
         settings, oldest = stored_settings(view, name), view.first_record(name)
         oldest = head.first if oldest is None else min(oldest, head.first)
-        restored = _restored(view, name, settings, parts)
+        restored, arrays = _restored(view, name, settings, parts)
         stream, skipped = (restored, 0) if restored else (Stream(settings), oldest)
         stored, corpus, start = cls(name, head, stream), stream.corpus, time.perf_counter()
         stored._saved_next = corpus.span.next
+        if saved := part("alerts", arrays):
+            stored.lookout = Lookout(saved)
         for batch in view.batches(name, corpus.span.next + skipped):
             corpus.add(batch.records, batch.arrival, replay=True)
+            if "" in parts and not skipped:
+                stored._look_out(batch.records, batch.arrival)  # what it finds has been told
         if skipped:
             corpus.renumber(skipped)
         if corpus.span.next != head.next:
@@ -83,12 +91,19 @@ class StoredStream:
         if batch.records:
             stored = RecordBatch(first, arrival, batch.records)
             self._unsaved_bytes += writes.records(self.name, stored)
+            self._sightings += self._look_out(batch.records, arrival)
         self._unsaved_seconds += time.perf_counter() - start
         return batch
+
+    def take_sightings(self) -> list[Sighting]:
+        sightings, self._sightings = self._sightings, []
+        return sightings
 
     def advance(self, wall_time: int) -> Changes:
         start, head, corpus = time.perf_counter(), self.head, self.stream.corpus
         changes = self.stream.advance(wall_time)
+        if corpus.settings.sensitivity == "off":
+            self.lookout = None
         head.version += corpus.span != (head.first, head.next)
         head.first, head.next = corpus.span
         head.sequences, head.tokens = corpus.sequences.count, len(corpus.tokens)
@@ -115,6 +130,12 @@ class StoredStream:
             writes.forget_records(self.name, min(self.head.first, self._saved_next))
 
     @property
+    def nbytes(self) -> int:
+        """Without the biases."""
+        parts = (self.stream.corpus, self.stream.msps, self.lookout)
+        return sum(each.nbytes for each in parts if each is not None)
+
+    @property
     def has_unsaved_work(self) -> bool:
         return self._unsaved_seconds > 0.01 or self.head.first > self._saved_next
 
@@ -129,7 +150,7 @@ class StoredStream:
 
     def checkpoint_is_due(self, *, idle: bool) -> bool:
         """A checkpoint must pay for itself, in a shorter restart or in room on disk."""
-        size = self.stream.corpus.nbytes + self.stream.msps.nbytes
+        size = self.nbytes
         cost = size / CHECKPOINT_BYTES_A_SECOND
         patience = max(0.05, cost / 8) if idle else max(2.0, cost * 10)
         return self._unsaved_seconds > patience or self._is_turning_over
@@ -145,6 +166,8 @@ class StoredStream:
         """All that the stream has done must be committed."""
         self._unsaved_seconds, self._unsaved_bytes = 0.0, 0
         settings, arrays = self.stream.settings.to_dict(), self.stream.save(biases_at_rest)
+        if self.lookout:
+            arrays |= nested("alerts", self.lookout.save())
         store.write_checkpoint(self.name, LAYOUT, settings, arrays, self.head.first)
         self._saved_next = self.head.next
         self.fold_journal(store, biases_at_rest)
@@ -171,17 +194,25 @@ class StoredStream:
         writes.head(self.name, self.head)
         store.commit(writes)
 
+    def _look_out(self, records: list[Any], arrival: int) -> list[Sighting]:
+        if self.stream.settings.sensitivity == "off":
+            return []
+        self.lookout = self.lookout or Lookout()
+        return self.lookout.observe(self.stream.corpus, records, arrival)
 
-def _restored(view: View, name: str, settings: Settings, parts: tuple[str, ...]) -> Stream | None:
-    """The stream as of its checkpoint, if it has one that can be used."""
+
+def _restored(
+    view: View, name: str, settings: Settings, parts: tuple[str, ...]
+) -> tuple[Stream | None, Snapshot]:
+    """The stream as of its checkpoint, if it has one that can be used, and all the arrays."""
     if (checkpoint := view.checkpoint(name)) is None:
-        return None
+        return None, {}
     if checkpoint.layout != LAYOUT:
         log.info("%s: another version wrote its checkpoint; reading its records again", name)
-        return None
+        return None, {}
     if (arrays := view.arrays(name, checkpoint, parts)) is None:
         log.warning("%s: its checkpoint is damaged; reading its records again", name)
-        return None
+        return None, {}
     stream = Stream(Settings().changed(checkpoint.settings), arrays)
     stream.change(settings)
-    return stream
+    return stream, arrays

@@ -24,6 +24,8 @@ Table = Literal[
     "chunks",  # stream, generation, array, index -> bytes
     "feeders",  # stream, feeder -> FeederRow
     "sources",  # stream, source -> [its feeder, its cursor]
+    "alerts",  # stream, number -> the alert as it was published
+    "history",  # stream, channel, part, index -> a chunk of the part's MessagePack
     "receipts",  # number -> the fingerprints of one commit's MQTT messages
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
@@ -46,6 +48,16 @@ class Channel(msgspec.Struct):
     error: str | None = None
 
 
+class AlertTally(msgspec.Struct):
+    total: int = 0
+    """The number of the last alert."""
+    published: int = 0
+    counts: dict[str, int] = {}
+    """By kind."""
+    quiet_at: int | None = None
+    """The stream's next record when it was last said to have gone quiet."""
+
+
 class Head(msgspec.Struct):
     """What a stream amounts to, written with every commit that touches it."""
 
@@ -59,6 +71,7 @@ class Head(msgspec.Struct):
     version: int = 0
     """Counts up whenever the window or the settings change."""
     channels: dict[str, Channel] = {}
+    alerts: AlertTally = msgspec.field(default_factory=AlertTally)
     dropped: bool = False
     """The head outlives its stream, so that revisions never start again."""
 

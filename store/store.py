@@ -18,11 +18,10 @@ from motifd.store.environment import (
     damaged,
     open_environment,
 )
-from motifd.store.schema import CHECKSUM_BYTES, TABLES, Checkpoint, key, sealed
+from motifd.store.schema import TABLES, Checkpoint, key, sealed
 from motifd.store.view import View
-from motifd.store.writes import Erase, Put, Writes
+from motifd.store.writes import CHUNK_BYTES, Erase, Put, Writes
 
-CHUNK_BYTES = (64 << 10) - 16 - CHECKSUM_BYTES  # with LMDB's header, a whole number of pages
 CHUNKS_IN_A_COMMIT = 512  # LMDB holds a commit in memory
 
 

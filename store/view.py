@@ -99,6 +99,15 @@ class View:
             return None
         return arrays if all(array.dtype.isnative for array in arrays.values()) else None
 
+    def alerts(self, stream: str, after: int) -> Iterator[dict[str, Any]]:
+        for _, value in self._scan("alerts", key(stream), key(after + 1)):
+            yield msgspec.msgpack.decode(value)
+
+    def history(self, stream: str, channel: str, part: str) -> Any:
+        """None if there is no such part."""
+        encoded = b"".join(chunk for _, chunk in self._scan("history", key(stream, channel, part)))
+        return msgspec.msgpack.decode(encoded) if encoded else None
+
     def feeders(self, stream: str) -> dict[str, FeederRow]:
         return self._by_name("feeders", key(stream), FeederRow)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from motifd.store.schema import (
+    CHECKSUM_BYTES,
     TABLES,
     Checkpoint,
     FeederRow,
@@ -18,6 +19,7 @@ from motifd.store.schema import (
 )
 
 BATCH_BYTES = 64 << 10  # small, so that reading one record is cheap and freed pages fit again
+CHUNK_BYTES = (64 << 10) - 16 - CHECKSUM_BYTES  # with LMDB's header, a whole number of pages
 END = b"\xff"  # sorts after any name and any number in use
 
 
@@ -78,6 +80,23 @@ class Writes:
             Erase("chunks", key(stream, checkpoint.generation + 1), key(stream) + END),
         ]
         self.forget_records(stream, first_needed)
+
+    def alert(self, stream: str, number: int, alert: dict[str, Any], kept: int) -> None:
+        self._put("alerts", key(stream, number), alert)
+        if number > kept:
+            self.erase("alerts", key(stream, number - kept))
+
+    def history(self, stream: str, channel: str, part: str, value: object) -> None:
+        """None erases the part. It is cut in chunks, so that freed pages fit again."""
+        self.erase("history", key(stream, channel, part))
+        encoded = memoryview(b"" if value is None else msgspec.msgpack.encode(value))
+        self.operations += [
+            Put("history", key(stream, channel, part, index), encoded[start : start + CHUNK_BYTES])
+            for index, start in enumerate(range(0, len(encoded), CHUNK_BYTES))
+        ]
+
+    def forget_history(self, stream: str, channel: str) -> None:
+        self.erase("history", key(stream, channel))
 
     def feeder(self, stream: str, feeder: str, row: FeederRow) -> None:
         self._put("feeders", key(stream, feeder), row)

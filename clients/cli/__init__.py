@@ -5,12 +5,12 @@ import sys
 
 import click
 
-from motifd.clients.cli import asking, feeding, local, upkeep, watching
+from motifd.clients.cli import asking, feeding, local, looking_back, upkeep, watching
 from motifd.clients.cli.terminal import complain
 from motifd.kernels.errors import MotifdError
 
 COMMANDS = (
-    *(upkeep.run, feeding.feed, watching.watch),
+    *(upkeep.run, feeding.feed, watching.watch, looking_back.alerts, looking_back.diff),
     *(asking.patterns, asking.find, asking.set_, asking.status),
     *(local.mine, local.tokens, local.explain),
     *(asking.export, asking.drop, upkeep.backup, upkeep.check, upkeep.completion),

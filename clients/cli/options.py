@@ -31,6 +31,10 @@ SETTINGS = {
     "max_length": ("N|none", "Cut patterns here.  [default: none; live with a key or single, 256]"),
     "max_gap": ("N", "The most tokens that a subsequence may skip at once."),
     "report": ("WHICH", "all, closed or maximal grammars.  [default: all]"),
+    "sensitivity": (
+        "LEVEL",
+        "Of a live stream's alerts: off, low, normal or high.  [default: normal]",
+    ),
 }
 ACCESS = {
     "broker": ("URL", "mqtt://HOST:PORT, or mqtts:// for TLS.  [default: mqtt://127.0.0.1:1883]"),

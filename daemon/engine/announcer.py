@@ -36,6 +36,14 @@ class Announcer:
         publications = [Publication(topic, payload) for payload in others]
         self._outlet.publish([*publications, Publication(topic, last, on_taken=mark_published)])
 
+    def alert(self, head: Head, alert: dict[str, Any]) -> None:
+        def mark_published() -> None:
+            head.alerts.published = alert["number"]
+            self.delivered.add(alert["stream"])
+
+        topic = self._topics.of(alert["stream"], "alerts")
+        self._outlet.publish([Publication(topic, self._encode(alert), on_taken=mark_published)])
+
     def unpublished(self, view: View, stream: str, head: Head) -> None:
         """Send what an earlier run committed but did not see the broker take."""
         for bias, channel in head.channels.items():
@@ -44,6 +52,8 @@ class Announcer:
             for revision in view.journal(stream, bias, channel.published):
                 changes = Changes.from_columns(revision.columns)
                 self.changes(stream, bias, channel, revision.number, revision.time, changes)
+        for alert in view.alerts(stream, head.alerts.published):
+            self.alert(head, alert)
 
     def patterns(self, stream: str, bias: str, channel: Channel, time: int, top: Patterns) -> None:
         message = _header(stream, bias) | {"revision": channel.revision, "time": timestamp(time)}

@@ -38,11 +38,11 @@ class Desk:
             return respond(self._salvage(name, request))
         live = self._roster.get(name)
         match request:
-            case requests.Patterns() | requests.Find():
+            case requests.Patterns() | requests.Find() | requests.Diff():
                 self._query(live, request, respond)
-            case requests.Records():
+            case requests.Records() | requests.Alerts() | requests.History():
                 with self._store.read() as view:
-                    respond(queries.records(view, live.name, live.head, request))
+                    respond(queries.look_back(view, live.name, live.head, request))
             case requests.Flush():
                 live.retain(flush=True)
                 respond({"warning": live.stream.corpus.misfit})
@@ -115,13 +115,18 @@ class Desk:
         del self._roster.live[live.name]
         return {"stream": live.name, "records": len(live.stream.corpus)}
 
-    def _query(
-        self, live: LiveStream, request: requests.Patterns | requests.Find, respond: Respond
-    ) -> None:
+    def _query(self, live: LiveStream, request: queries.AboutResult, respond: Respond) -> None:
         runner = live.runners.get(queries.check_bias(request.bias, live.stream.settings))
         if isinstance(request, requests.Patterns) and request.min_support is not None:
             work = queries.plan_preview(live.stored, request)
             return self._preview(work, respond) if runner else respond(work())
+        if isinstance(request, requests.Diff):
+            with self._store.read() as view:
+                rewind = queries.plan_rewind(
+                    view, live.name, live.head, request, lambda: live.stored
+                )
+            if rewind:
+                return self._preview(rewind, respond) if runner else respond(rewind())
 
         def answer() -> Answer:
             if runner and live.runners.get(request.bias or "") is not runner:
@@ -131,6 +136,9 @@ class Desk:
             if isinstance(request, requests.Patterns):
                 return queries.patterns(live.stored, request)
             with self._store.read() as view:
+                if isinstance(request, requests.Diff):
+                    miner = runner.miner if runner else live.stream.msps
+                    return queries.diff(view, live.name, miner.patterns(), request)
                 return queries.find(view, live.stored, request)
 
         if runner is None:

@@ -41,7 +41,9 @@ log = logging.getLogger("motifd")
 
 TICK_SECONDS = 0.1
 IDLE_SECONDS = 1.0
+READ_ONLY: tuple[type[requests.Request], ...]
 READ_ONLY = (requests.Status, requests.Patterns, requests.Find, requests.Records)
+READ_ONLY += (requests.Alerts, requests.History, requests.Diff)
 
 
 class StreamFailedError(MotifdError):
@@ -372,7 +374,8 @@ class Engine:
         self._next_tick = time.monotonic() + TICK_SECONDS
         for live in list(self._with_chores):
             corpus = live.stream.corpus
-            if corpus.window_start(corpus.settings, now()) > corpus.span.first:
+            expired = corpus.window_start(corpus.settings, now()) > corpus.span.first
+            if expired or live.sentry.is_due(now()):
                 self._work_on(live, lambda: None)
             elif self.roster.budget.can_give_back(live):
                 self._shielded(partial(self._work_on, live, live.stream.renew_msps))
@@ -390,7 +393,9 @@ class Engine:
         if time.monotonic() >= self._next_upkeep:
             self._next_upkeep = time.monotonic() + IDLE_SECONDS
             self._store.forget_dead_readers()
-            self._with_chores.update(s for s in self.roster.live.values() if s.expires_soon)
+            self._with_chores.update(
+                s for s in self.roster.live.values() if s.expires_soon or s.sentry.is_due(now())
+            )
             if self._announced:
                 self._announce_status()
 

@@ -17,6 +17,7 @@ from motifd.daemon.engine.announcer import Announcer
 from motifd.daemon.engine.background import BiasRunner
 from motifd.daemon.engine.ledgers import Feeders
 from motifd.daemon.engine.mail import Inbox, Task
+from motifd.daemon.engine.sentry import Sentry
 from motifd.daemon.records import Batch, Rejection
 from motifd.daemon.settings import Settings
 from motifd.daemon.stored import StoredStream, stored_result
@@ -55,13 +56,15 @@ class LiveStream:
         with self._store.read() as view:
             self.feeders = Feeders(view, self.name)
             self.configured = view.settings(self.name).configured
+        self.sentry = Sentry(self, self._store, partial(self._announcer.alert, self.head))
         self.stream.msps.told = self._told(MSPS)
         self._follow_biases()
 
     @property
     def has_chores(self) -> bool:
         """Whether it needs the engine's ticks even if nothing more comes."""
-        return bool(self._stale or self.stored.checkpoint_is_due(idle=True) or self.expires_soon)
+        owed = self._stale or self.sentry.has_chores
+        return bool(owed or self.stored.checkpoint_is_due(idle=True) or self.expires_soon)
 
     @property
     def expires_soon(self) -> bool:
@@ -124,8 +127,8 @@ class LiveStream:
         """Mine what the turn brought. The last step before its commit."""
         if not self.head.dropped:
             self._record(MSPS, self.stored.advance(moment), moment)
-            held = self.stream.corpus.nbytes + self.stream.msps.nbytes
-            self.nbytes = held + sum(runner.nbytes for runner in self.runners.values())
+            self.sentry.settle(moment)
+            self.nbytes = self.stored.nbytes + sum(each.nbytes for each in self.runners.values())
         self.stored.write_head(self.writes)
 
     def take_after(self) -> list[Task]:
@@ -236,6 +239,7 @@ class LiveStream:
             where = self.name, name, self.head.channels[name]
             self.after.append(partial(self._announcer.changes, *where, revision, moment, changes))
             self._stale.add(name)
+            self.sentry.note_change(name, moment)
 
     def _close(self, name: str, moment: int) -> None:
         """End a channel with a revision that empties it. Once that is out, so is the clearing."""
@@ -244,6 +248,7 @@ class LiveStream:
         self.head.channels[name].patterns = 0
         self.head.channels[name].error = None
         self._stale.discard(name)
+        self.writes.forget_history(self.name, name)
 
     def _told(self, name: str) -> Patterns:
         """What a channel's listeners hold. It must have no revision that awaits a commit."""

@@ -14,7 +14,7 @@ from motifd.daemon.settings import Settings, check_name
 from motifd.daemon.stored import StoredStream
 from motifd.daemon.streams.stream import Stream
 from motifd.kernels.errors import MotifdError
-from motifd.store import Channel, Head, StoreError, Writes
+from motifd.store import AlertTally, Channel, Head, StoreError, Writes
 
 log = logging.getLogger("motifd")
 
@@ -65,9 +65,12 @@ class Roster:
                 f"there are {self.config.max_streams:,} streams: drop one, or raise max_streams"
             )
         stream = Stream(settings)
-        earlier = self.heads[name].channels if name in self.heads else {}
-        channels = {key: Channel(old.revision, old.published) for key, old in earlier.items()}
-        self.heads[name] = Head(channels=channels, version=1)
+        earlier = self.heads.get(name, Head())
+        channels = {
+            key: Channel(old.revision, old.published) for key, old in earlier.channels.items()
+        }
+        alerts = AlertTally(earlier.alerts.total, earlier.alerts.total)
+        self.heads[name] = Head(channels=channels, alerts=alerts, version=1)
         live = LiveStream(StoredStream(name, self.heads[name], stream), self._surroundings)
         live.configured = configured
         live.writes.settings(name, settings.to_dict(), configured)

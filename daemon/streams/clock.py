@@ -62,6 +62,10 @@ class Clock:
         """The number of the first record that counts as having come after `moment`."""
         return self._stamps.first + int(self._stamps.view().searchsorted(moment, "right"))
 
+    def stamps(self, start: int) -> Int64s:
+        """When each record from `start` on counts as having come."""
+        return self._stamps.view(start)
+
     def drop_before(self, number: int) -> None:
         self._stamps.drop_before(number)
 

@@ -1,6 +1,7 @@
 """A first-in, first-out array."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,6 +47,12 @@ class Column:
 
     def renumber(self, by: int) -> None:
         self.first, self.next, self._origin = self.first + by, self.next + by, self._origin + by
+
+    def before(self, number: int) -> Self:
+        """The column as it was, for reading only."""
+        past = copy(self)
+        past.next = number
+        return past
 
     def save(self, name: str) -> Snapshot:
         return {name: self.view(), f"{name}.first": np.array([self.first], np.int64)}

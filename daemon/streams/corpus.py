@@ -1,7 +1,8 @@
 """The records in a stream's window, as tokens."""
 
+from copy import copy
 from itertools import compress, groupby, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from motifd.daemon.settings import Settings
 from motifd.daemon.streams.clock import Clock
 from motifd.daemon.streams.column import Column
 from motifd.daemon.streams.sequences import Sequences
-from motifd.kernels.arrays import Delta, Flags, Snapshot, UInt32s
+from motifd.kernels.arrays import Delta, Flags, Int64s, Snapshot, UInt32s
 from motifd.kernels.errors import MotifdError
 from motifd.kernels.text import Tokenizer
 
@@ -128,7 +129,7 @@ class Corpus:
         """What a miner that holds the records `seen` needs in order to catch up."""
         first = self._ends.first
         start = max(seen.next, first)
-        offset = self._tokens.first if start == first else int(self._ends.view(start - 1)[0])
+        offset = self._start_of(start)
         ends = self._ends.view(start)
         lengths = ends - offset
         lengths[1:] = ends[1:] - ends[:-1]
@@ -138,6 +139,22 @@ class Corpus:
             lengths=lengths.astype(np.uint32),
             tokens=self._tokens.view(offset),
         )
+
+    def as_of(self, moment: int) -> Self:
+        """The window without the records that came after the moment. It is only for mining."""
+        past, number = copy(self), self.clock.first_after(moment)
+        past._ends, past.sequences = self._ends.before(number), self.sequences.before(number)
+        past._tokens = self._tokens.before(self._start_of(number))
+        return past
+
+    def tokens_of(self, number: int) -> UInt32s:
+        return self._tokens.view(self._start_of(number), self._start_of(number + 1))
+
+    def last_tokens(self, numbers: Int64s) -> tuple[Flags, UInt32s]:
+        """Which of the records have tokens, and the last token of each that has."""
+        ends, rows = self._ends.view(), numbers - self._ends.first
+        has_tokens = ends[rows] > np.where(rows, ends[rows - 1], self._tokens.first)
+        return has_tokens, self.tokens[ends[rows[has_tokens]] - self._tokens.first - 1]
 
     def spelt_records(self) -> list[list[str]]:
         names, places = self.tokenizer.vocabulary.spell(self.tokens)
@@ -156,6 +173,11 @@ class Corpus:
         self.tokenizer.restore(part("tokenizer", snapshot))
         self.clock.restore(snapshot)
         self.sequences.restore(snapshot)
+
+    def _start_of(self, number: int) -> int:
+        """The number of a record's first token."""
+        is_oldest = number == self._ends.first
+        return self._tokens.first if is_oldest else int(self._ends.view(number - 1)[0])
 
     def _screen(self, fields: Fields, fault: MotifdError) -> Batch:
         """Set apart the records on which a mask runs out of time. A few condemn their batch."""

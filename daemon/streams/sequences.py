@@ -1,5 +1,8 @@
 """Which records form one sequence."""
 
+from copy import copy
+from typing import Self
+
 import msgspec
 import numpy as np
 
@@ -77,6 +80,13 @@ class Sequences:
         for column in (self._links, self._continued, self._times):
             column.renumber(by)
         self._last_of_key = {key: last + by for key, last in self._last_of_key.items()}
+
+    def before(self, number: int) -> Self:
+        """The links and the count as they were, for reading only."""
+        past = copy(self)
+        past._links = self._links.before(number)
+        past.count = int(np.count_nonzero(past.links_from(self._links.first) == 0))
+        return past
 
     def save(self) -> Snapshot:
         keys = np.frombuffer(msgspec.msgpack.encode(self._last_of_key), np.uint8)

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from motifd.clients.client import Client
     from motifd.clients.mining import Miner, mine
+    from motifd.daemon.alerts.model import Alert
     from motifd.kernels.errors import MotifdError
     from motifd.kernels.patterns import Changes, Pattern, Patterns
 
-__all__ = ["Changes", "Client", "Miner", "MotifdError", "Pattern", "Patterns", "mine"]
+__all__ = ["Alert", "Changes", "Client", "Miner", "MotifdError", "Pattern", "Patterns", "mine"]
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
+    "Alert": "daemon.alerts.model",
     "Client": "clients.client",
     "Miner": "clients.mining",
     "mine": "clients.mining",

@@ -1,0 +1,1 @@
+"""What a stream's results used to be, in bounded space."""

@@ -1,0 +1,31 @@
+"""A record's cues: each of its words, each pair of neighbouring words, and all of them together.
+
+Whatever pattern is new, surges or stops, one of these does too. Unlike maximal patterns, they do
+not come and go with the threshold, and their number is linear in the record's length.
+"""
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+cdef enum:
+    MOST_WORDS = 256  # of a record; the rest are not watched
+    MOST_CUES = 2 * MOST_WORDS + 2
+
+cdef enum Role:
+    WORD
+    PAIR  # of the words before and after it in the outline
+    WHOLE
+
+
+# The cues in order: [context, pair,] word, pair, word, ... word [, whole].
+ctypedef struct Outline:
+    size_t count
+    size_t own  # the first cue that is the record's own: 1 if there is a context, else 0
+    uint64_t keys[MOST_CUES]
+    uint8_t roles[MOST_CUES]
+    int64_t places[MOST_CUES]  # of each word among the record's tokens; -1 for the context
+
+
+cdef void outline_record(
+    Outline* outline, const uint64_t* keys, int64_t count, uint64_t context
+) noexcept nogil
+cdef tuple telling_span(const Outline* outline, const uint8_t* involved)
