@@ -21,7 +21,7 @@ class Standard(NamedTuple):
 STANDARDS = {
     "low": Standard(1e-14, 6, 20),
     "normal": Standard(1e-6, 3, 5),
-    "high": Standard(1e-3, 2, 3),
+    "high": Standard(1e-4, 2, 3),
 }
 
 

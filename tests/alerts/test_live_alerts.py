@@ -72,7 +72,7 @@ def test_a_restart_repeats_nothing_and_forgets_nothing(daemon, end):
 async def test_sensitivity_switches_alerts_off_and_on(daemon):
     async with Client(daemon.url) as client:
         await client.feed("app", steady(2000) + steady(100, NEW), sensitivity="off")
-        await client.set("app", sensitivity="high")
+        await client.set("app", sensitivity="normal")
         await client.feed("app", steady(2000) + steady(100, "fan has stalled"))
         with pytest.raises(MotifdError, match="off, low, normal or high"):
             await client.set("app", sensitivity="loud")
