@@ -53,7 +53,9 @@ class Sequences:
         if self._idle is not None:
             self._times.extend(np.broadcast_to(times, count))
             held = self._times.view()
-            linked &= held[numbers - first] - held[np.maximum(previous - first, 0)] <= self._idle
+            linked &= (
+                abs(held[numbers - first] - held[np.maximum(previous - first, 0)]) <= self._idle
+            )
         self._links.extend((numbers - previous) * linked)
         self._continued.view()[previous[linked] - first] = True
         self.count += count - int(np.count_nonzero(linked))

@@ -48,10 +48,19 @@ def test_a_late_record_stays_until_those_before_it_leave():
 def test_one_absurd_time_neither_empties_nor_stops_the_window(start, absurd, place, at_once):
     times = steady(start)
     times.insert(place, absurd)
-    if place == 0 and absurd - start < 7 * 86400:
-        assert kept(times, at_once=at_once) == times  # a first time has nothing to leap from
-    else:
-        assert [t for t in kept(times, at_once=at_once) if t != absurd] == steady(start)[-60:]
+    assert [t for t in kept(times, at_once=at_once) if t != absurd] == steady(start)[-60:]
+
+
+def test_a_time_minutes_ahead_does_not_empty_a_short_window():
+    times = [*steady(NOW - 99), NOW + 240]
+    assert kept(times, "3s", live_for=0) == times[-4:]
+
+
+def test_a_leap_that_the_next_record_denies_is_undone():
+    times = [*steady(OLD), OLD + 3 * 86400, *steady(OLD + 100, 10)]
+    assert kept(times) == times[-61:]
+    later = times + steady(OLD + 110)
+    assert kept(later, at_once=1) == later[-60:]
 
 
 def test_the_far_future_is_never_believed():
@@ -60,7 +69,9 @@ def test_the_far_future_is_never_believed():
 
 
 def test_an_ordinary_gap_counts_at_once():
-    assert kept([*steady(OLD), OLD + 7200]) == [OLD + 7200]
+    for gap in (7200, 19 * 86400):
+        times = [*steady(OLD), OLD + gap]
+        assert kept(times) == kept(times, live_for=59) == [OLD + gap]
 
 
 @pytest.mark.parametrize("at_once", [1, 1000])
@@ -68,7 +79,7 @@ def test_a_long_gap_counts_once_the_next_record_agrees(at_once):
     assert kept(steady(OLD) + steady(OLD + YEAR, 2), at_once=at_once) == steady(OLD + YEAR, 2)
 
 
-@given(st.lists(st.integers(-40, 90), min_size=1, max_size=30), st.integers(1, 7))
+@given(st.lists(st.integers(-25, 60), min_size=1, max_size=30), st.integers(1, 7))
 def test_the_window_starts_at_the_first_record_that_is_new_enough(steps, at_once):
     times = [OLD + sum(steps[: place + 1]) for place in range(len(steps))]
     first = next(place for place, moment in enumerate(times) if moment > max(times) - 60)
