@@ -51,13 +51,13 @@ class Client:
         """
         feeder, given = Feeder(self.link, stream, log.info), given_settings(settings)
         stored, _ = await feeder.open(given)
-        try:
-            async for batch in in_thread(batches_of(records, stored.changed(given))):
-                admitted, rejections = admit(batch.records)
-                await feeder.send(Batch(admitted, batch.rejections + rejections))
-            return await feeder.finish()
-        finally:
-            await feeder.abandon()
+
+        def admitted() -> Iterator[tuple[Batch, None]]:
+            for batch in batches_of(records, stored.changed(given)):
+                fit, rejections = admit(batch.records)
+                yield Batch(fit, batch.rejections + rejections), None
+
+        return await feeder.carry(in_thread(admitted()))
 
     async def patterns(
         self,

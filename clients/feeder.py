@@ -8,7 +8,7 @@ Sending a batch again is therefore always safe.
 import asyncio
 import secrets
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ from motifd.clients.link import Link
 from motifd.clients.mining import Tally
 from motifd.daemon import requests
 from motifd.daemon.limits import MESSAGE_BYTES, MIB
-from motifd.daemon.mqtt.connection import UnreachableError
+from motifd.daemon.mqtt.connection import UnreachableError, either
 from motifd.daemon.records import Batch
 from motifd.daemon.requests import NotNowError
 from motifd.daemon.settings import Settings
@@ -44,25 +44,49 @@ async def patiently(attempt: Callable[[], Awaitable[T]], on_wait: Callable[[str]
 
 
 class Feeder:
-    def __init__(self, link: Link, stream: str, on_wait: Callable[[str], object]) -> None:
+    def __init__(self, link: Link, stream: str, say: Callable[[str], object]) -> None:
+        """`say` hears what it is waiting for."""
         self.tally = Tally()
         """What the daemon has confirmed so far."""
-        self._link, self._stream, self._on_wait = link, stream, on_wait
+        self._link, self._stream, self._say = link, stream, say
         self._name = secrets.token_hex(12)
         self._source: str | None = None
         self._number = 0
         self._in_flight: deque[asyncio.Task[None]] = deque()
+        self._refused = asyncio.get_running_loop().create_future()  # with the task that failed
 
     async def open(
         self, settings: dict[str, Any], source: str | None = None
     ) -> tuple[Settings, bytes | None]:
-        """Returns the stream's settings, and where the source's last feeder got to."""
+        """Returns the stream's settings, and where the source's last feeder got to.
+
+        It gives up only on a daemon that the link has never reached.
+        """
         self._source = source
         request = requests.Open(settings=settings, feeder=self._name, source=source)
-        answer = await self._link.ask(self._stream, request)
+        ask = partial(self._link.ask, self._stream, request)
+        answer = await (patiently(ask, self._on_wait) if self._link.has_reached else ask())
         return Settings().changed(answer["settings"]), answer["cursor"]
 
-    async def send(self, batch: Batch, cursor: bytes | None = None) -> None:
+    async def carry(self, batches: AsyncIterator[tuple[Batch, bytes | None]]) -> Tally:
+        """Send batches with their cursors, and return once all are on the daemon's disk."""
+
+        async def send_all() -> None:
+            async for batch, cursor in batches:
+                await self._send(batch, cursor)
+            await self._finish()
+
+        sending = asyncio.create_task(send_all())
+        try:
+            await either(sending, self._refused)
+            (sending if sending.done() else self._refused.result()).result()
+            return self.tally
+        finally:
+            for task in (sending, *self._in_flight):
+                task.cancel()
+            await asyncio.gather(sending, *self._in_flight, return_exceptions=True)
+
+    async def _send(self, batch: Batch, cursor: bytes | None) -> None:
         """Returns once there is room for more. The records must be fit for MessagePack."""
         # A cursor is true only of the whole batch, so that stays in one piece if it can.
         pieces = list(_pieces(batch, MESSAGE_BYTES // 2 if cursor else BATCH_BYTES))
@@ -82,25 +106,21 @@ class Feeder:
             )
             before = self._in_flight[-1] if self._in_flight else None
             self._in_flight.append(asyncio.create_task(self._deliver(request, before)))
+            self._in_flight[-1].add_done_callback(self._note_refusal)
             await asyncio.sleep(0)
 
-    def check(self) -> None:
-        """Raise if a batch was refused."""
-        while self._in_flight and self._in_flight[0].done():
-            self._in_flight.popleft().result()
-
-    async def finish(self) -> Tally:
-        """Returns once every record is on the daemon's disk."""
+    async def _finish(self) -> None:
         while self._in_flight:
             await self._in_flight.popleft()
         flush = partial(self._link.ask, self._stream, requests.Flush())
         self.tally.warning = (await patiently(flush, self._on_wait))["warning"]
-        return self.tally
 
-    async def abandon(self) -> None:
-        for task in self._in_flight:
-            task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
+    def _note_refusal(self, delivery: asyncio.Task[None]) -> None:
+        if not delivery.cancelled() and delivery.exception() and not self._refused.done():
+            self._refused.set_result(delivery)
+
+    def _on_wait(self, reason: str) -> None:
+        self._say(f"waiting: {reason}")
 
     async def _deliver(self, request: requests.Feed, before: asyncio.Task[None] | None) -> None:
         if before and not before.done():

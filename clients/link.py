@@ -40,6 +40,11 @@ class Link:
         self._ids = (f"{own}-{n}" for own in [secrets.token_hex(8)] for n in itertools.count())
         self._last_heard: float | None = None
 
+    @property
+    def has_reached(self) -> bool:
+        """Whether a daemon has ever answered."""
+        return self._last_heard is not None
+
     async def close(self) -> None:
         connection, self._connection = self._connection, None
         if connection:

@@ -11,7 +11,7 @@ from motifd.daemon.records import Batch
 from motifd.daemon.settings import Settings, given_settings
 from motifd.daemon.streams.clock import now
 from motifd.daemon.streams.corpus import Corpus
-from motifd.daemon.streams.msps import mine_msps
+from motifd.daemon.streams.msps import MspMiner, mine_msps
 from motifd.daemon.streams.phrases import spell_phrase
 from motifd.daemon.streams.stream import Stream
 from motifd.kernels.errors import MotifdError
@@ -57,7 +57,9 @@ class Found(NamedTuple):
     """The numbers of the records that hold it. The first record ever added is 0."""
 
 
-def mine(documents: Records, *, productions: bool = False, **settings: Any) -> Patterns:
+def mine(
+    documents: Records, *, productions: bool = False, encoding: str | None = None, **settings: Any
+) -> Patterns:
     """The maximal sequential patterns of the documents or, given a `bias`, the frequent grammars.
 
     >>> mine(["to be or not", "let it be or not"], min_support=2)
@@ -66,7 +68,9 @@ def mine(documents: Records, *, productions: bool = False, **settings: Any) -> P
     if isinstance(documents, str):
         raise MotifdError("give a list of documents, or a pathlib.Path, not one string")
     checked = settings_from(settings)
-    return mine_batches(batches_of(documents, checked), checked, _warn, productions=productions)
+    return mine_batches(
+        batches_of(documents, checked, encoding), checked, _warn, productions=productions
+    )
 
 
 def mine_batches(
@@ -77,9 +81,11 @@ def mine_batches(
     productions: bool = False,
 ) -> Patterns:
     _check_one_bias(settings)
+    if settings.time is None and (settings.idle or settings.window_microseconds):
+        warn("these records all arrive at once, so a duration has no effect: name their time too")
     if not settings.bias:
-        if productions or settings.max_gap is not None:
-            raise MotifdError("productions and max_gap are for grammars: name a bias too")
+        if productions or settings.max_gap is not None or settings.report != "all":
+            raise MotifdError("productions, max_gap and report are for grammars: name a bias too")
         return mine_msps(_windowed(batches, settings, warn), settings, live=False)
     from motifd.daemon.streams.grammars import plan_mining, read_biases
 
@@ -118,6 +124,8 @@ class Miner:
         stream, before = self._stream, self.patterns()
         changed = _check_one_bias(stream.settings.changed(given_settings(settings)))
         stream.check_change(changed, self._wall_time(), discard=True)
+        if stream.biases:  # the MSPs were left behind, with tokens that have gone
+            stream.msps = MspMiner(stream.corpus)
         stream.change(changed)
         self._catch_up()
         return Changes.between(before, self.patterns())
@@ -154,9 +162,11 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     return Settings().changed(given_settings(given))
 
 
-def batches_of(records: Records | str | Mapping[str, Any], settings: Settings) -> Iterator[Batch]:
+def batches_of(
+    records: Records | str | Mapping[str, Any], settings: Settings, encoding: str | None = None
+) -> Iterator[Batch]:
     if isinstance(records, Path):
-        yield from read_batches(records, settings)
+        yield from read_batches(records, settings, encoding=encoding)
         return
     remaining: Iterator[Any]
     if isinstance(records, str | Mapping):

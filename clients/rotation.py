@@ -88,6 +88,10 @@ def find_successor(log: Path, place: Place) -> Path | None:
     return min(later, key=lambda path: _age(log, path), default=None)
 
 
+def is_rotation(path: Path, *, of: Path) -> bool:
+    return path.parent == of.parent and _serial(of, path) is not None
+
+
 def survey(log: Path) -> set[tuple[Path, int, int]]:
     """A value that changes whenever the log grows or is rotated."""
     return {

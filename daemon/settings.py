@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
@@ -230,6 +231,8 @@ def _wrong(name: str, value: object, fault: str = "") -> MotifdError:
 
 def _normalised(name: str, value: Any) -> Any:
     """A flag is always text: `"15"`, `"none"`, `"a,b"`."""
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     if isinstance(value, set | frozenset):
         return sorted(value)
     if name == "bias":
@@ -240,6 +243,10 @@ def _normalised(name: str, value: Any) -> Any:
         return [part.strip() for part in value.split(",") if part.strip()]
     if name == "masks":
         return [value]
+    if name in ("window", "idle") and re.search(r"\dM$", value.strip()):
+        raise MotifdError(
+            f"{name} {value} could be minutes, months or millions: write m, d or zeros"
+        )
     if name in CURES:
         value = value.strip().lower()
         if re.fullmatch(r"\d{1,3}(,\d{3}){1,5}|[\d_]{0,20}\d", value):

@@ -1,5 +1,6 @@
 """The `motifd` command. Each command imports what it needs only when it runs."""
 
+import io
 import os
 import sys
 
@@ -34,6 +35,8 @@ def motifd() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow numpy's import
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(motifd.main(prog_name="motifd", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -93,7 +93,9 @@ def progress_bar(total_bytes: int | None) -> Iterator[Callable[[int], object]]:
     from rich.console import Console
 
     columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task("", total=total_bytes)
         yield lambda done: bar.update(task, completed=done)
 

@@ -43,8 +43,9 @@ def feed(
     from motifd.daemon.mqtt.access import BrokerAccess
 
     link = Link(BrokerAccess(**access))
-    link.on_fault = on_wait = _now_and_then()
-    shipment = Shipment(link, stream, given, encoding, on_wait)
+    say = _now_and_then()
+    link.on_fault = lambda fault: say(f"waiting: {fault}")
+    shipment = Shipment(link, stream, given, encoding, say)
 
     async def send() -> Tally:
         try:
@@ -68,6 +69,6 @@ def _now_and_then() -> Callable[[str], None]:
     def say(reason: str) -> None:
         if time.monotonic() >= said.get(reason, 0):
             said[reason] = time.monotonic() + REPEAT_SECONDS
-            complain(f"waiting: {reason}")
+            complain(reason)
 
     return say

@@ -24,20 +24,20 @@ files = click.argument("files", nargs=-1, type=click.Path(readable=False), callb
 
 
 def read_all(
-    paths: list[Path | None], settings: "Settings", encoding: str | None
+    sources: "list[tuple[Path | None, Settings]]", encoding: str | None
 ) -> "Iterator[Batch]":
     """Each file's records in turn, behind one progress bar."""
     from motifd.clients.files import read_batches
 
-    sizes = [path.stat().st_size if path and path.is_file() else 0 for path in paths]
+    sizes = [path.stat().st_size if path and path.is_file() else 0 for path, _ in sources]
     with progress_bar(sum(sizes)) as move:
         before = 0
-        for path, size in zip(paths, sizes, strict=True):
+        for (path, settings), size in zip(sources, sizes, strict=True):
             yield from read_batches(
                 path,
                 settings,
                 encoding=encoding,
                 on_progress=lambda done: move(before + done),  # noqa: B023
-                check_first=False,
+                check_first=path is None,
             )
             before += size

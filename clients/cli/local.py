@@ -1,13 +1,18 @@
 """The commands that need no daemon, broker or store."""
 
 import gc
+import signal
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from motifd.clients.cli import display, inputs, options
 from motifd.clients.cli.terminal import complain, print_json, safe
+
+if TYPE_CHECKING:
+    from motifd.daemon.records import Batch
 
 
 @click.command()
@@ -23,8 +28,12 @@ def mine(
     from motifd.clients.mining import mine_batches, settings_from
 
     settings = settings_from(given)
-    batches = inputs.read_all(files, settings, encoding)
-    patterns = mine_batches(batches, settings, complain, productions=output.productions)
+
+    def batches() -> "Iterator[Batch]":
+        yield from inputs.read_all([(path, settings) for path in files], encoding)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python could not act on it inside a kernel
+
+    patterns = mine_batches(batches(), settings, complain, productions=output.productions)
     display.show_patterns(patterns, len(patterns), output)
 
 
@@ -51,7 +60,8 @@ def tokens(
         corpus.drop_before(corpus.span.next)
         corpus.release()
 
-    for _ in fill(corpus, inputs.read_all(files, corpus.settings, encoding), tally):
+    batches = inputs.read_all([(path, corpus.settings) for path in files], encoding)
+    for _ in fill(corpus, batches, tally):
         if corpus.settings.tokens != "template":  # a template is final only at the end
             show_and_forget()
     show_and_forget()

@@ -111,6 +111,8 @@ class LiveStream:
         edits |= {
             name: value for name, value in given.items() if self.configured.get(name) != value
         }
+        if edits and self.configured:
+            log.info("%s: the config changes %s", self.name, ", ".join(edits))
         self.change(edits, moment, discard=True)
         self.configured = given
         self.writes.settings(self.name, self.stream.settings.to_dict(), given)

@@ -91,6 +91,8 @@ def _plain_throughout(objects: list[dict[Any, Any]]) -> bool:
 def _record(value: object) -> Record:
     if isinstance(value, bytes):
         value = value.decode(errors="surrogateescape")
+    elif isinstance(value, set | frozenset):  # a basket
+        value = sorted(value, key=str)
     record: Record = _plain(value, NESTING)
     if isinstance(record, list):
         if set(map(type, record)) - {str, int}:

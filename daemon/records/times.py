@@ -2,6 +2,7 @@
 
 import functools
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -91,6 +92,9 @@ def parse_time(value: object, order: str | None, now: int) -> int:
 
 def _from_text(text: str, order: str | None, now: int) -> int:
     packed_date = len(text) == 14 and text.startswith(("19", "20")) and text.isdecimal()
+    if len(text) == 8 and re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])", text):
+        with suppress(ValueError):  # as an epoch it would lie in August 1970
+            return _microseconds(datetime.fromisoformat(text))
     if text.isdecimal() and not packed_date:
         return _from_epoch(int(text))
     if text[4:5] == "-" == text[7:8]:

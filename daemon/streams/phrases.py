@@ -1,6 +1,7 @@
 """Turning what a person types into the tokens of a stream."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import Patterns
 from motifd.kernels.text import Tokenizer
 
-TEMPLATE_SEPARATOR = re.compile(r"\n| → ")
+SEPARATOR = re.compile(r"\n| → ")  # as a table shows between tokens that hold spaces
+SYMBOL_WORDS = 16  # a longer symbol needs separators round it
 
 
 class Phrase(NamedTuple):
@@ -23,17 +25,21 @@ class Phrase(NamedTuple):
 
 def spell_phrase(text: str, settings: Settings, corpus: Corpus) -> Phrase:
     tokenizer = corpus.tokenizer
+
+    def is_known(symbol: str) -> bool:
+        return tokenizer.lookup_symbols([symbol]) is not None
+
     if settings.symbols:
-        names = _known_symbols(text.split(), tokenizer)
+        names = _symbols(text, is_known)
         return Phrase(_some(names, text), tokenizer.lookup_symbols(names))
     if settings.tokens == "template":
-        names = TEMPLATE_SEPARATOR.split(text.strip())
+        names = SEPARATOR.split(text.strip())
         found = [tokens for line in names if (tokens := tokenizer.lookup(line)) is not None]
         tokens = np.concatenate(found) if len(found) == len(names) else None
     else:
         names, tokens = _cut(text, settings), tokenizer.lookup(text)
         if tokens is None:  # the records may have come as ready tokens
-            tokens = tokenizer.lookup_symbols(text.split())
+            tokens = tokenizer.lookup_symbols(_symbols(text, is_known))
     if tokens is not None:
         spelt, places = tokenizer.vocabulary.spell(tokens)
         names = [spelt[place] for place in places.tolist()]
@@ -46,10 +52,13 @@ def containing(patterns: Patterns, text: str, settings: Settings, *, adjacent: b
     Templates and symbols can be whole phrases, so there it is enough that one holds the words.
     """
     whole_phrases = bool(settings.symbols) or settings.tokens == "template"
-    words = _some(text.split() if whole_phrases else _cut(text, settings), text)
-    holds = _holding(
-        patterns, [np.array([n == w for n in patterns.names]) for w in words], adjacent
-    )
+    readings = [_some(_symbols(text, set(patterns.names).__contains__), text)]
+    if not whole_phrases and (words := _cut(text, settings)) not in ([], *readings):
+        readings.append(words)
+    holds = np.zeros(len(patterns), np.bool_)
+    for reading in readings:
+        steps = [np.array([name == word for name in patterns.names]) for word in reading]
+        holds |= _holding(patterns, steps, adjacent)
     if whole_phrases:
         inside = re.compile(rf"(?<!\w){re.escape(text.strip())}(?!\w)", re.IGNORECASE)
         holds |= _holding(patterns, [np.array([bool(inside.search(n)) for n in patterns.names])])
@@ -80,18 +89,17 @@ def _cut(text: str, settings: Settings) -> list[str]:
     return [names[place] for place in places.tolist()]
 
 
-def _known_symbols(words: list[str], tokenizer: Tokenizer, longest: int = 16) -> list[str]:
+def _symbols(text: str, is_known: Callable[[str], bool]) -> list[str]:
     """A symbol can hold spaces, so take the longest known one each time."""
     symbols = []
-    start = 0
-    while start < len(words):
-        ends = range(min(len(words), start + longest), start, -1)
-        known = (
-            e for e in ends if tokenizer.lookup_symbols([" ".join(words[start:e])]) is not None
-        )
-        end = next(known, start + 1)
-        symbols.append(" ".join(words[start:end]))
-        start = end
+    for piece in SEPARATOR.split(text.strip()):
+        words = [piece] if is_known(piece) else piece.split()
+        start = 0
+        while start < len(words):
+            ends = range(min(len(words), start + SYMBOL_WORDS), start, -1)
+            end = next((e for e in ends if is_known(" ".join(words[start:e]))), start + 1)
+            symbols.append(" ".join(words[start:end]))
+            start = end
     return symbols
 
 

@@ -53,7 +53,7 @@ class Stream:
         lost = start - self.corpus.window_start(self.settings, wall_time)
         if lost > 0 and not discard:
             raise MotifdError(
-                f"that window would discard {lost:,} records for good: "
+                f"that window would discard {lost:,} of the records for good: "
                 "if you mean that, set it with --discard"
             )
 

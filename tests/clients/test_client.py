@@ -30,7 +30,7 @@ async def test_feed_query_change_and_drop(any_daemon):
             [{"number": 35, "record": lines(35, 36)[0]}],
         )
 
-        with pytest.raises(motifd.MotifdError, match="discard 30 records"):
+        with pytest.raises(motifd.MotifdError, match="discard 30 of the records"):
             await client.set("s", window=10)
         with pytest.raises(motifd.MotifdError, match="tokens = 'words'"):
             await client.set("s", tokens="chars")
@@ -150,3 +150,22 @@ async def test_msgpack_output_under_another_prefix_from_other_topics(tmp_path, b
         assert supports(change["added"]) == {("a", "b"): 2}
         async with motifd.Client(daemon.url, prefix="site/a") as client:
             assert (await client.status("s"))["records"] == 2
+
+
+async def test_symbols_are_found_as_a_table_shows_them(daemon):
+    rows = [{"case": case, "step": step} for case in "xy" for step in ("Sign in", "Pay bill")]
+    async with motifd.Client(daemon.url) as client:
+        await client.feed("s", rows, key="case", symbols="step")
+        for text in ("Sign in → Pay bill", "Sign in Pay bill", "Pay bill"):
+            assert (await client.find("s", text))["support"] == 2
+            assert len(await client.patterns("s", containing=text)) == 1
+        assert len(await client.patterns("s", containing="Pay bill → Sign in")) == 0
+
+
+async def test_a_client_that_has_reached_the_daemon_waits_for_it(daemon):
+    async with motifd.Client(daemon.url) as client:
+        await client.feed("s", ["one"])
+        daemon.stop()
+        daemon.start(wait=False)
+        await client.feed("s", ["two"])
+        assert (await client.status("s"))["records"] == 2

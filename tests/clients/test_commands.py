@@ -195,3 +195,29 @@ def test_mosquitto_s_own_tools_are_enough(any_daemon):
     wait_until(lambda: retained("motifd/status")["rejected"] == 1)
     asked = ["-t", "motifd/s/request/find", "-e", "motifd/s/reply/find", "-m", '{"text": "b"}']
     assert json.loads(run("rr", *asked))["support"] == 2
+
+
+def test_a_suffix_counts_before_the_format_of_an_earlier_feed(daemon, tmp_path):
+    (objects := tmp_path / "more.jsonl").write_text('{"message": "a b", "level": "info"}\n')
+    daemon.cli("feed", "s", "--format", "text", stdin="a b\n")
+    daemon.cli("feed", "s", objects)
+    assert daemon.json("status", "s")[0]["tokens"] == 4
+
+
+def test_follow_refuses_what_would_lose_or_double_lines(daemon, tmp_path):
+    (log := tmp_path / "app.log").write_text('{"body": "a b"}\n')
+    assert "body" in daemon.cli("feed", "s", log, "--follow", check=False).stderr
+    assert daemon.json("status", "s")[0]["rejected"] == 0
+    assert "twice" in daemon.cli("feed", "s", log, f"{log}.1", "--follow", check=False).stderr
+
+
+def test_an_open_pipe_hears_of_rejections_and_of_a_refusal(daemon):
+    command = [MOTIFD, "feed", "s", "--broker", daemon.url]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    ) as feed:
+        feed.stdin.write(b'{"body": "a b"}\n')
+        assert b"rejected" in feed.stderr.readline()
+        daemon.cli("drop", "s")
+        feed.stdin.write(b"more\n")
+        assert feed.wait(30) == 1

@@ -1,5 +1,6 @@
 import doctest
 import random
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -96,3 +97,19 @@ def test_a_slow_mask_costs_only_its_record():
     with pytest.warns(UserWarning, match="1 record was rejected.*mask"):
         found = motifd.mine(lines, tokens="log", masks=[r"x=(a|aa)+$"], min_support=2)
     assert supports(found) == {("fine",): 2}
+
+
+def test_a_miner_can_take_up_a_bias_and_put_it_down():
+    miner = motifd.Miner(min_support=2, window=2)
+    miner.add(["a b"] * 2)
+    miner.set(bias="itemsets")
+    miner.add(["c d"] * 2)
+    miner.set(min_length=2)
+    assert [str(pattern) for pattern in miner.set(bias=None).added] == ["c d"]
+
+
+def test_python_s_own_types_will_do():
+    rows = [{"text": "a", "day": day} for day in (20240325, "20240326", "2024-03-27")]
+    found = motifd.mine(rows, time="day", window=timedelta(hours=36), min_support=1)
+    assert supports(found) == {("a",): 2}
+    assert supports(motifd.mine([{2, 1}, {1, 2}], min_support=2)) == {("1", "2"): 2}

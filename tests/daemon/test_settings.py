@@ -41,6 +41,7 @@ def test_flags_and_values_mean_the_same():
         ({"min_support": "101%"}, "percentage"),
         ({"window": "yesterday"}, "24h"),
         ({"window": -1}, "24h"),
+        ({"window": "1M"}, "millions"),
         ({"tokens": "letters"}, "chars"),
         ({"key": "k", "single": True}, "not both"),
         ({"idle": "5m"}, "give key"),
