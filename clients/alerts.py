@@ -45,7 +45,8 @@ class Alerts:
     async def __anext__(self) -> Alert:
         while not self._fetched:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._bell.wait(), QUIET_SECONDS)
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await self._bell.wait()
             self._bell.clear()
             await patiently(lambda: self._fetch(ALERTS), lambda _: None)
         return self._fetched.popleft()

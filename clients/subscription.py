@@ -91,7 +91,8 @@ class Subscription:
         if not self._payloads:
             self._arrived.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._arrived.wait(), QUIET_SECONDS)
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await self._arrived.wait()
         if not self._payloads:
             missed = await self._daemon_revision() not in (None, self.revision)
             return await self._resynchronise() if missed and not self._payloads else None

@@ -21,9 +21,8 @@ SETTINGS = {
     "tokens": "template",
     "key": r"job-(\d+)",
     "window": WINDOW,
-    "bias": "subsequences",
-    "max_gap": 1,
-    "min_support": "5%",
+    "bias": "substrings",
+    "min_support": "2%",
 }
 
 

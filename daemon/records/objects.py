@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -14,11 +15,14 @@ from motifd.daemon.settings import Settings
 
 _decode_value = json.JSONDecoder().raw_decode
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+_decode_objects = msgspec.json.Decoder(list[dict[str, Any]]).decode
 # U+001E parts the values of `journalctl -o json-seq`.
 _GAP = re.compile(r"[\s\x1e]*")
 _GAP_IN_ARRAY = re.compile(r"[\s,]*")
 _MAYBE_JSON = re.compile(r"\n[^\S\n]*+(?:\{|\[\s*+(?:\{|\Z))")
 _ARRAY_OF_OBJECTS = re.compile(r'\[\s*+(?:\{\s*+(?:"|(\Z))|(\Z))')
+_FIRST_MEMBER = re.compile(r'\s*+\[(?=\s*+\{\s*+")')
+_UP_TO_LAST_MEMBER = re.compile(r".*\}(?=\s*+,\s*+\{)", re.DOTALL)
 _AFTER_VALUE = re.compile(r"[^\S\n]*+(.?)", re.DOTALL)
 _LANDMARK = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{},]|\n\s*+')
 
@@ -39,27 +43,40 @@ class JsonParser(LineParser):
     def parse(self, text: str, settings: Settings, out: Batch, *, final: bool) -> int:
         if self.mixed and not self.in_array and not _MAYBE_JSON.search("\n" + text):
             return super().parse(text, settings, out, final=final)
-        used = _Scan(self, text, out, final).run(self._object_lines(text, out))
+        used = 0 if needs_checks(text) else self._members(text, out) or self._lines(text, out)
+        self.line += text.count("\n", 0, used)
+        used = _Scan(self, text, out, final).run(used)
         if final and self.in_array:
             self.in_array = False
             self.reject("", "the JSON array has no closing ']'; the input was cut short", out)
         return used
 
-    def _object_lines(self, text: str, out: Batch) -> int:
+    def _lines(self, text: str, out: Batch) -> int:
         """A short cut for the usual case, in which every complete line is a sound object."""
-        if self.in_array or needs_checks(text):
+        if self.in_array:
             return 0
         *lines, rest = text.split("\n")
-        try:
-            objects = list(map(_decode_object, lines))
-        except (ValueError, RecursionError, msgspec.DecodeError):
+        return len(text) - len(rest) if _take_all(lambda: map(_decode_object, lines), out) else 0
+
+    def _members(self, text: str, out: Batch) -> int:
+        """The same for an array. A wrong guess at where an object ends cannot parse."""
+        opening = (_GAP_IN_ARRAY if self.in_array else _FIRST_MEMBER).match(text)
+        members = opening and _UP_TO_LAST_MEMBER.match(text, opening.end())
+        if not (members and _take_all(lambda: _decode_objects(f"[{members[0]}]"), out)):
             return 0
-        records = [record for value in objects for record in unbatched(value)]
-        if not all_admissible(records):
-            return 0
+        self.in_array = True
+        return members.end()
+
+
+def _take_all(decode: Callable[[], Iterable[dict[str, Any]]], out: Batch) -> bool:
+    """Add all the records, or none if one fails to decode or needs a closer look."""
+    try:
+        records = [record for value in decode() for record in unbatched(value)]
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return False
+    if sound := all_admissible(records):
         out.records.extend(records)
-        self.line += len(lines)
-        return len(text) - len(rest)
+    return sound
 
 
 def unbatched(value: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import msgspec
 from motifd.daemon.limits import RECORD_BYTES
 from motifd.daemon.records.model import TOO_LARGE, Batch, Rejection
 from motifd.daemon.records.objects import unbatched
-from motifd.daemon.records.storable import TOO_DEEP, admit_one
+from motifd.daemon.records.storable import TOO_DEEP, admit_one, all_admissible
 from motifd.kernels.errors import MotifdError
 
 _LONG_ARRAYS = (0xDC, 0xDD)
@@ -37,13 +37,14 @@ class PackedParser(msgspec.Struct, tag=True):
         unpacker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
         unpacker.feed(data)
         start = 0
+        found: list[tuple[int, Any]] = []  # a value's number, and a record or a rejection
         try:
             while start < len(data):
                 if not self.members and _opens_batch(data[start : start + 3]):
                     self.members = unpacker.read_array_header()
                 else:
                     unpacker.skip()
-                    self._read(data[start : unpacker.tell()], out)
+                    found += self._read(data[start : unpacker.tell()])
                 start = unpacker.tell()
                 self.steps += 1
         except msgpack.OutOfData:
@@ -52,29 +53,39 @@ class PackedParser(msgspec.Struct, tag=True):
             raise self._fault(TOO_DEEP) from None
         except ValueError:
             raise self._fault("not valid MessagePack; check the --format") from None
+        finally:
+            _admit(found, out)
         self.pending = data[start:]
         if len(self.pending) > RECORD_BYTES:
             raise self._fault(TOO_LARGE)
         if final and (self.pending or self.members):
             raise self._fault("the MessagePack is cut short; send all of it")
 
-    def _read(self, packed: bytes, out: Batch) -> None:
+    def _read(self, packed: bytes) -> list[tuple[int, Any]]:
         import msgpack
 
         self.count += 1
         self.members = max(0, self.members - 1)
-        where = f"value {self.count}"
         try:
             value = msgpack.unpackb(packed, strict_map_key=False, timestamp=3, ext_hook=_extension)
         except (ValueError, TypeError, OverflowError) as error:
             reason = f"not valid MessagePack ({error}); correct the sender"
-            out.rejections.append(Rejection.of(packed[:100], reason, where))
-        else:
-            for record in unbatched(_without_envelope(value)):
-                admit_one(record, out, where)
+            return [(self.count, Rejection.of(packed[:100], reason, f"value {self.count}"))]
+        return [(self.count, record) for record in unbatched(_without_envelope(value))]
 
     def _fault(self, reason: str) -> MotifdError:
         return MotifdError(f"value {self.count + 1}: {reason}")
+
+
+def _admit(found: list[tuple[int, Any]], out: Batch) -> None:
+    if all_admissible(records := [record for _, record in found]):
+        out.records.extend(records)
+        return
+    for number, record in found:
+        if isinstance(record, Rejection):
+            out.rejections.append(record)
+        else:
+            admit_one(record, out, f"value {number}")
 
 
 def _opens_batch(head: bytes) -> bool:
