@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench setup demo test lint lock clean
+.PHONY: bench setup demo test crash-test fuzz lint lock clean
 
 setup: .venv/installed  ## Make the virtual environment and compile the kernels
 	@$(BIN)/python setup.py --quiet build_ext --inplace
@@ -18,6 +18,22 @@ demo: setup  ## Play a story through a daemon of its own, with the live page
 
 test: setup
 	$(BIN)/pytest --quiet --numprocesses auto
+
+crash-test: setup  ## Kill the daemon, the broker and the feeders 1,000 times
+	$(BIN)/python -m tests.ops.storm --kills 1000
+
+# Needs GCC. Python itself is not instrumented, so the runtime is preloaded.
+SANITIZED := PYTHONPATH=$(CURDIR)/build/fuzz/lib PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	UBSAN_OPTIONS=print_stacktrace=1 LD_PRELOAD=$$(gcc -print-file-name=libasan.so)
+FUZZ_SECONDS ?= 300
+FUZZ_EXAMPLES ?= 1000
+
+fuzz: setup  ## Fuzz the bias parser, the decoders and the kernels, under ASan and UBSan
+	MOTIFD_CFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all" \
+		$(BIN)/python setup.py --quiet build --build-base build/fuzz --build-lib build/fuzz/lib
+	$(SANITIZED) $(BIN)/python -m tests.ops.fuzz --seconds $(FUZZ_SECONDS)
+	$(SANITIZED) HYPOTHESIS_PROFILE=thorough HYPOTHESIS_EXAMPLES=$(FUZZ_EXAMPLES) \
+		$(BIN)/pytest --quiet --capture=sys --timeout=0 -m hypothesis tests/kernels tests/records
 
 lint: setup
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ class Intake:
         """Once it is not, messages are left unacknowledged, so the broker keeps them."""
         self.detector = LossDetector(self._count_loss)
         self._engine, self._outbox = engine, outbox
+        self._is_embedded = config.broker is None
         self._topics = Topics(config.prefix)
         self._probe_topic = self._topics.of(DAEMON, "in")
         self._heard = asyncio.Event()
@@ -78,6 +79,10 @@ class Intake:
             self._heard.clear()
             self._outbox.publish([Publication(self._probe_topic, self.detector.next_probe())])
             await asyncio.sleep(PROBE_SECONDS)
+            # The embedded broker overwrites the oldest, so probes must lie all along a backlog.
+            # In another broker's queue they would take the place of records.
+            if self._is_embedded and self._engine.inbox.messages.items:
+                self._heard.set()
 
     def _count_loss(self) -> None:
         self._engine.losses += 1

@@ -8,6 +8,7 @@ It judges nothing. It leaves evidence in a folder, which verifier.py reads in an
 import argparse
 import asyncio
 import json
+import logging
 import random
 import shutil
 import signal
@@ -39,6 +40,8 @@ window = 300
 min_support = 6
 bias = ["itemsets"]
 """
+
+logging.getLogger("paho").setLevel(logging.CRITICAL)  # it complains of each clean disconnection
 
 
 class Command(Process):
