@@ -52,11 +52,11 @@ class Analysis(NamedTuple):
 
 @lru_cache(maxsize=32)
 def analyse(bias: Bias) -> Analysis:
-    family, language = Family(bias), Language(bias, bias.literals)
+    family = Family(bias)
     obstacles = {}
     for name, planner in PLANNERS.items():
         try:
-            plan = planner(family, language)
+            plan = planner(family, Language(bias, bias.literals))
         except Shape as obstacle:
             obstacles[name] = str(obstacle)
         else:

@@ -22,10 +22,10 @@ from motifd.kernels.grammar.bias import (
     Token,
     Variable,
 )
+from motifd.kernels.grammar.family import Family
 from motifd.kernels.grammar.fast.lengths import STAR, Lengths, Shape, loosened, reach, uses
 
-MOST_JUNCTIONS = 20_000
-MOST_EDGES = 200_000
+MOST_WORK = 400_000  # steps to build all the automata of one plan: a few tenths of a second
 DEEPEST = 100
 ACCEPT = -1
 
@@ -75,8 +75,20 @@ class Language:
     def __init__(self, bias: Bias, literals: tuple[str, ...]) -> None:
         self.bias = bias
         self.literals = literals
-        self.uses = uses(bias)
-        self.below = {name: reach(self.uses, names) for name, names in self.uses.items()}
+        graph = uses(bias)
+        self.below = {name: reach(graph, names) for name, names in graph.items()}
+        self.cycles = {
+            name: [each for each in graph if each in below and name in self.below[each]]
+            for name, below in self.below.items()
+        }
+        """The nonterminals that each is mutually recursive with."""
+        self.indexes = Family(bias).indexes
+        self.work = 0
+
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > MOST_WORK:
+            raise Shape("its automata would be too large")
 
     @cached_property
     def anything(self) -> Lengths:
@@ -107,6 +119,7 @@ class Language:
 
     def automaton(self, body: Body, *, reports: bool = False, anywhere: bool = False) -> Automaton:
         """Raises Shape if `body` is not plainly regular. `anywhere` lets any tokens come first."""
+        self.spend(len(self.bias.productions) // 4)
         builder = _Builder(self, reports)
         start, end = builder.junction(), builder.junction()
         if anywhere:
@@ -133,15 +146,14 @@ class _Builder:
         productions = self.bias.productions
         self.reported = {at for at, each in enumerate(productions) if reports and not each.fixed}
         self.changing = {productions[at].head for at in self.reported}
+        self.indexes = language.indexes
         self.states: list[State] = []
         self.exits: list[int] = []  # the junction after each state
         self.entries: list[list[int]] = []  # the states after each junction
         self.links: list[list[tuple[int, frozenset[int]]]] = []
-        self.work = 0
 
     def junction(self) -> int:
-        if len(self.links) == MOST_JUNCTIONS:
-            raise Shape("its automaton would be too large")
+        self.language.spend(4)
         self.entries.append([])
         self.links.append([])
         return len(self.links) - 1
@@ -196,9 +208,8 @@ class _Builder:
     def nonterminal(self, source: int, name: str, target: int, depth: int) -> None:
         if depth > DEEPEST:
             raise Shape("its nonterminals nest too deeply")
-        below = self.language.below
-        constant = not self.changing & (below[name] | {name})
-        cycle = [each for each in self.bias.rules if each in below[name] and name in below[each]]
+        constant = name not in self.changing and self.changing.isdisjoint(self.language.below[name])
+        cycle = self.language.cycles[name]
         if constant and self.language.matches_all((Nonterminal(name),)):
             self.repeat(source, self.part(Member(ANY)), *STAR, target, depth)
         elif name in self.bias.repeats:
@@ -210,6 +221,7 @@ class _Builder:
         elif self.recurs_only_at(0, cycle):
             self.left_recursion(source, name, cycle, target, depth)
         else:
+            self.language.spend(50 * len(self.bias.productions))
             for atom in self.atoms(name) if constant else ():
                 if run := Lengths.of_tokens(self.bias, atom).exactly((Nonterminal(name),)):
                     return self.repeat(source, self.part(atom), *run, target, depth)
@@ -238,10 +250,11 @@ class _Builder:
 
     def alternatives(self, names: list[str]) -> Iterator[tuple[str, list[Part], list[Part]]]:
         """Each production's head, its parts, and its report if no variable's state makes that."""
-        for index, production in enumerate(self.bias.productions):
-            if production.head in names:
-                reports = index in self.reported and not production.variables
-                yield production.head, self.parts(index), [index] if reports else []
+        for index in (index for name in names for index in self.indexes[name]):
+            production = self.bias.productions[index]
+            self.language.spend(4 + 4 * len(production.body))
+            reports = index in self.reported and not production.variables
+            yield production.head, self.parts(index), [index] if reports else []
 
     def recurs_only_at(self, end: int, cycle: list[str]) -> bool:
         inner = slice(None, -1) if end else slice(1, None)
@@ -274,9 +287,7 @@ class _Builder:
         while waiting:
             junction, used = waiting.pop()
             known = ways.setdefault(junction, [])
-            self.work += 1 + len(known)
-            if self.work > MOST_EDGES:
-                raise Shape("its automaton would be too large")
+            self.language.spend(1 + len(known) + len(used) // 8 + len(self.entries[junction]))
             if not any(way <= used for way in known):
                 known[:] = [way for way in known if not used <= way] + [used]
                 waiting += [(target, used | more) for target, more in self.links[junction]]

@@ -153,6 +153,7 @@ class _Planner:
         ]
 
     def move(self, stage: int, hole: int, before: Row, offer: Offer, after: Row) -> Move:
+        self.language.spend(len(self.bias.productions) // 4 + 8 * len(before + offer.body + after))
         body = backwards(offer.body) if self.is_backwards else offer.body
         start, end = _window_bounds(body)
         gap, rest = before + body[:start], body[end:] + after

@@ -1,10 +1,10 @@
 """The fast engines against the general one: the same ids, patterns and supports."""
 
 import pytest
-from hypothesis import assume, event, given, settings
+from hypothesis import assume, event, given, reject, settings
 from hypothesis import strategies as st
 
-from motifd.kernels.grammar import GrammarMiner, parse_bias
+from motifd.kernels.grammar import GrammarMiner, Runaway, parse_bias
 from motifd.kernels.grammar.fast import choose_engine, explain
 from motifd.kernels.grammar.workspace import general_engine
 from tests.kernels.grammar.fast.biases import FAMILIES
@@ -21,15 +21,24 @@ def draw_bias(data, family):
     return bias
 
 
+def by_cyk(bias, sequences, min_support):
+    try:
+        return list(mined(bias, sequences, min_support))
+    except Runaway:  # a bias that never narrows has no results to compare
+        with pytest.raises(Runaway):
+            mined(bias, sequences, min_support, engines=choose_engine)
+        reject()
+
+
 @families
 @given(st.data(), st.integers(1, 3))
 def test_a_batch(family, data, min_support):
     bias = draw_bias(data, family)
     sequences = data.draw(st.lists(FAMILIES[family][1], min_size=2, max_size=5))
     sequences += sequences[: data.draw(st.integers(0, 3))]
-    expected = mined(bias, sequences, min_support)
+    expected = by_cyk(bias, sequences, min_support)
     event(f"has results: {len(expected) > 0}")
-    assert list(mined(bias, sequences, min_support, engines=choose_engine)) == list(expected)
+    assert list(mined(bias, sequences, min_support, engines=choose_engine)) == expected
 
 
 @families
@@ -45,8 +54,10 @@ def test_a_sliding_window(family, data):
         held = len(feed.records)
         expired = data.draw(st.integers(max(0, held - 2), held))
         min_support = data.draw(st.integers(1, 3))
-        miner.update(*feed.move(records, expired), min_support)
-        assert list(miner.patterns()) == list(mined(bias, feed.sequences(), min_support))
+        moved = feed.move(records, expired)
+        expected = by_cyk(bias, feed.sequences(), min_support)
+        miner.update(*moved, min_support)
+        assert list(miner.patterns()) == expected
 
 
 @families
@@ -55,6 +66,7 @@ def test_a_sliding_window(family, data):
 def test_find_measures_what_the_search_counts(family, data):
     bias = draw_bias(data, family)
     sequences = data.draw(st.lists(FAMILIES[family][1], min_size=2, max_size=4))
+    by_cyk(bias, sequences, 1)
     miners = [GrammarMiner(bias, engines=each) for each in (choose_engine, general_engine)]
     for miner in miners:
         miner.update(*Feed().move([(None, each) for each in sequences * 2]), 2)

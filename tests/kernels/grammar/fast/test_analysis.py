@@ -107,6 +107,17 @@ def test_subsequences_of_records_are_subsequences():
     assert supports(found) == {tuple(each): 2 for each in ("ab", "bc", "aa", "abaa", "bcaa")}
 
 
+def test_analysis_gives_up_on_rows_that_grow_without_end():
+    source = """
+        support positions
+        span 3
+        Top -> S @S
+        S -> ^S any* | any any*
+        default S -> ^S x  for x in any
+    """
+    assert explain(parse_bias(source, name="growing")).engine == "cyk"
+
+
 def test_a_huge_gap_costs_nothing():
     bias = preset("subsequences", max_gap=10**9)
     assert explain(bias).engine == "chains"
