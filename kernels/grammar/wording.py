@@ -40,6 +40,7 @@ class _Reading(NamedTuple):
     picks: tuple[_Pick, ...]
     values: dict[tuple[int, str], str]  # by pick and variable
     met: frozenset[int]  # starting sites
+    promised: int = 0  # tokens that the picks show; with left recursion, more than are read yet
 
 
 class Wording:
@@ -188,16 +189,17 @@ class Wording:
             offers = () if origin in reading.met else self.family.sites[origin].productions
             reading = reading._replace(met=reading.met | {origin})
         readings = [reading]
-        if len(reading.picks) < (reading.position + 1) * (len(self.family.templates) + 1) + len(
+        if len(reading.picks) < (reading.promised + 1) * (len(self.family.templates) + 1) + len(
             self.starts
         ):
             for index in reversed(offers):
                 outline = self.outline(index)
                 shown = sum(isinstance(each, Token | Variable) for each in outline)
-                if reading.position + shown <= length:
+                if reading.promised + shown <= length:
                     items = [(each, len(reading.picks)) for each in outline]
                     selected = reading._replace(
                         agenda=_prepended(items, reading.agenda),
+                        promised=reading.promised + shown,
                         picks=(*reading.picks, _Pick(origin, index)),
                     )
                     readings.insert(len(readings) if shown else 0, selected)

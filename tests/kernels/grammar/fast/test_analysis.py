@@ -2,9 +2,9 @@
 
 import pytest
 
-from motifd.kernels.grammar import parse_bias, preset_names
+from motifd.kernels.grammar import GrammarMiner, parse_bias, preset_names
 from motifd.kernels.grammar.fast import choose_engine, explain
-from tests.kernels.grammar.samples import mined, preset, supports
+from tests.kernels.grammar.samples import Feed, mined, preset, supports
 
 ENGINES = {
     "disjunctions": "formulas",
@@ -116,6 +116,13 @@ def test_analysis_gives_up_on_rows_that_grow_without_end():
         default S -> ^S x  for x in any
     """
     assert explain(parse_bias(source, name="growing")).engine == "cyk"
+
+
+def test_find_reads_a_pattern_that_grew_leftwards():
+    source = "S -> @R\nR -> ^R x any*  for x in any\ndefault R -> any*"
+    miner = GrammarMiner(parse_bias(source, name="leftwards"))
+    miner.update(*Feed().move([(None, word) for word in WORDS]), 3)
+    assert miner.find(list("abcab"))[0] == 2
 
 
 def test_a_huge_gap_costs_nothing():
