@@ -36,7 +36,7 @@ class Guard:
 
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not self._is_ours(request.headers.get("Host", "")):
+        if not self.is_ours(request.headers.get("Host", "")):
             raise web.HTTPForbidden(
                 text="motifd does not answer to this host name: if it should, add it to web_hosts\n"
             )
@@ -56,7 +56,7 @@ class Guard:
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)
 
-    def _is_ours(self, header: str) -> bool:
+    def is_ours(self, header: str) -> bool:
         """Another site can point its own name at us, but not a number. A tunnel changes ports."""
         try:
             host = URL.build(scheme="http", authority=header).host or ""
