@@ -16,6 +16,7 @@ from motifd.daemon.settings import Settings
 from motifd.daemon.streams.corpus import Corpus
 from motifd.daemon.web import excerpts, matching
 from motifd.daemon.web.errands import ask
+from motifd.kernels.errors import MotifdError
 from motifd.kernels.patterns import Pattern, Patterns
 from motifd.store import Store
 
@@ -46,6 +47,8 @@ class Evidence:
 
     async def gather(self, settings: Settings) -> Answer:
         """The engine only copies things out. Matching and marking happen on another thread."""
+        if not self._pattern:
+            raise MotifdError("this grammar names no token to look for")
         many = self._bias and settings.linked
         find = requests.Find(
             _typed(self._pattern, settings), self._bias, SEEDS if many else PASSAGES

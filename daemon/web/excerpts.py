@@ -17,7 +17,7 @@ Span: TypeAlias = tuple[int, int]
 BEFORE, CHARACTERS = 120, 900  # shown before the match, and in all
 FIELDS, FIELD_CHARACTERS = 8, 60
 REACH = 2000  # how far ahead a token is looked for
-PLACEHOLDER = re.compile(r"<\w+>")
+PLACEHOLDER = re.compile(r"<[\w*]+>")
 VALUE = re.compile(r"\w(?:[\w.@/-]*\w)?")
 
 

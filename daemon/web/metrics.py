@@ -50,6 +50,12 @@ class _Readings(Collector):
         for name, key, help_ in OF_STREAM:
             values = {labels: each.get(key) for labels, each in streams.items()}
             yield _family(name, help_, ("stream",), values)
+        alerts = {
+            (each["stream"], kind): each.get("alerts", {}).get(kind)
+            for each in self._streams
+            for kind in ("new", "surging", "silent")
+        }
+        yield _family("alerts_total", "Alerts raised.", ("stream", "kind"), alerts)
         for name, key, help_ in OF_BIAS:
             values = {labels: each[key] for labels, each in biases.items()}
             yield _family(name, help_, ("stream", "bias"), values)
@@ -63,7 +69,6 @@ class _Readings(Collector):
             ("store_writable", not engine.fault, "0 while nothing can be committed."),
             ("store_bytes", vitals.store.nbytes, "Size of the store's file."),
             ("waiting_messages", len(engine.inbox.messages.items), "Messages not yet mined."),
-            ("engine_delay_seconds", vitals.engine_delay, "How long work has waited its turn."),
             ("streams", len(self._streams), "Streams."),
         )
         for name, value, help_ in readings:

@@ -10,11 +10,14 @@ from motifd.daemon.engine import Engine
 from motifd.daemon.records.model import excerpt
 from motifd.daemon.requests import Answer, Count
 from motifd.daemon.settings import Positive, Settings
+from motifd.daemon.streams.corpus import Corpus
+from motifd.daemon.streams.msps import mine_msps
 from motifd.daemon.web.errands import Ration, ask
 from motifd.daemon.web.evidence import Evidence
 from motifd.daemon.web.tables import Arrears, Order, Table
+from motifd.kernels.arrays import Snapshot
 from motifd.kernels.errors import MotifdError
-from motifd.kernels.patterns import NO_PATTERNS, Pattern
+from motifd.kernels.patterns import NO_PATTERNS, Pattern, Patterns
 from motifd.store import Store
 
 ROWS = 50
@@ -50,9 +53,11 @@ class Views:
         self._alerts = Ration[Answer](keep=8, stale_after=2)
         self._tables = Ration[Table](keep=4, stale_after=5)
         self._pages = Ration[Answer](keep=16, stale_after=5)
-        # A bias can take any time, so its work has a queue of its own.
-        self._previews = [Ration[Table](keep=2, stale_after=600) for _ in range(2)]
-        self._evidence = [Ration[Answer](keep=8, stale_after=30) for _ in range(2)]
+        # A bias can take any time, so its work has queues of its own.
+        self._msp_previews = Ration[Table](keep=2, stale_after=600)
+        self._bias_previews = Ration[Table](keep=2, stale_after=600)
+        self._msp_evidence = Ration[Answer](keep=8, stale_after=30)
+        self._bias_evidence = Ration[Answer](keep=8, stale_after=30)
         self._opened: dict[tuple[str, str | None, str], Pattern] = {}
 
     async def streams(self, patience: float) -> list[Answer]:
@@ -88,17 +93,20 @@ class Views:
                 return history | {"passages": [], "problem": str(error)}
 
         key = opening.stream, opening.bias, opening.id
-        found = await self._evidence[bool(opening.bias)].get(key, gather)
+        found = await (self._bias_evidence if opening.bias else self._msp_evidence).get(key, gather)
         support = listed.support if listed else found.get("support", 0)
         more = {"support": support, "listed": listed is not None, "style": table.patterns.style}
         return _brief(pattern) | found | more
 
     async def _table(self, choice: Choice) -> Table:
-        key = choice.stream, choice.bias
-        if choice.min_support is None:
-            return await self._tables.get(key, lambda: self._current(choice))
-        previews = self._previews[bool(choice.bias)]
-        return await previews.get((*key, choice.min_support), lambda: self._preview(choice))
+        stream, bias, support = key = choice.stream, choice.bias, choice.min_support
+        if support is None:
+            return await self._tables.get((stream, bias), lambda: self._current(choice))
+        if bias is None:
+            return await self._msp_previews.get(key, lambda: self._preview_of_msps(stream, support))
+        return await self._bias_previews.get(
+            key, lambda: self._preview_of_bias(stream, bias, support)
+        )
 
     async def _current(self, choice: Choice) -> Table:
         """From the journal, so that it need not wait for a bias, and costs the engine a read."""
@@ -123,20 +131,38 @@ class Views:
             table.patterns = await asyncio.to_thread(arrears.applied_to, table.patterns)
         return table
 
-    async def _preview(self, choice: Choice) -> Table:
-        now = await self._table(Choice(stream=choice.stream, bias=choice.bias))
-        status = await self._ask(choice.stream, requests.Status())
-        assert choice.min_support
-        is_whole = choice.bias in status["biases"] and status["biases"][choice.bias]["current"]
-        is_subset = now.settings.report != "maximal" and choice.min_support >= _bias_threshold(
-            status
-        )
-        if is_whole and is_subset:  # no search is needed
-            frequent = now.patterns.supports >= choice.min_support
+    async def _preview_of_msps(self, stream: str, min_support: int) -> Table:
+        """Mines a copy of the window, so that the engine need not stop for it."""
+
+        def copy(status: Answer) -> tuple[int, Settings, Snapshot]:
+            corpus = self._engine.roster.get(stream).stream.corpus
+            arrays = {name: array.copy() for name, array in corpus.save().items()}
+            return status["revision"], corpus.settings, arrays
+
+        revision, settings, arrays = await ask(self._engine, stream, requests.Status(), copy)
+
+        def mine() -> Patterns:
+            corpus = Corpus(settings)
+            corpus.restore(arrays)
+            return mine_msps(corpus, settings.changed({"min_support": min_support}), live=True)
+
+        return Table(await asyncio.to_thread(mine), revision, settings, None)
+
+    async def _preview_of_bias(self, stream: str, bias: str, min_support: int) -> Table:
+        now = await self._table(Choice(stream=stream, bias=bias))
+        status = await self._ask(stream, requests.Status())
+        is_current = status["biases"].get(bias, {}).get("current")
+        # A higher threshold only drops grammars, though it can make others maximal.
+        if (
+            is_current
+            and min_support >= _bias_threshold(status)
+            and now.settings.report != "maximal"
+        ):
+            frequent = now.patterns.supports >= min_support
             patterns = await asyncio.to_thread(now.patterns.where, frequent)
-            return Table(patterns, now.revision, now.settings, now.bias)
-        found = await self._ask(choice.stream, requests.Patterns(choice.bias, choice.min_support))
-        return Table(found["patterns"], found["revision"], now.settings, now.bias)
+            return Table(patterns, now.revision, now.settings, bias)
+        found = await self._ask(stream, requests.Patterns(bias, min_support))
+        return Table(found["patterns"], found["revision"], now.settings, bias)
 
     async def _page_of(self, table: Table, listing: Listing) -> Answer:
         def cut() -> Answer:

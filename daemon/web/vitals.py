@@ -19,17 +19,10 @@ class Vitals:
         """Each stream's records a second, the newest last."""
         self.engine, self.store, self._online = engine, store, online
         self._accepted: dict[str, int] = {}
-        self._unanswered_since: float | None = None
 
     @property
     def is_connected(self) -> bool:
         return self._online.is_set()
-
-    @property
-    def engine_delay(self) -> float:
-        """For how many seconds the engine has been in one turn."""
-        since = self._unanswered_since
-        return 0.0 if since is None else time.monotonic() - since
 
     @property
     def trouble(self) -> str | None:
@@ -38,7 +31,7 @@ class Vitals:
             return "the store cannot be written"
         if not self.is_connected:
             return "not connected to the broker"
-        if self.engine_delay > STUCK_SECONDS:
+        if not self.engine.has_moved_within(STUCK_SECONDS):
             return f"one piece of work has taken over {STUCK_SECONDS} seconds"
         return None
 
@@ -48,12 +41,6 @@ class Vitals:
             start = time.monotonic()
             await asyncio.sleep(SAMPLE_SECONDS)
             self._sample(time.monotonic() - start)
-            if self._unanswered_since is None:
-                self._unanswered_since = time.monotonic()
-                self.engine.inbox.put(self._answer)
-
-    def _answer(self) -> None:
-        self._unanswered_since = None
 
     def _counts(self) -> dict[str, int]:
         heads = self.engine.roster.heads.copy()  # in one step, since the engine adds to it

@@ -60,7 +60,7 @@ def test_the_table_follows_the_stream(site, bias):
     assert agrees() > 50
     site.feed(stream, documents(300, 2))
     agrees()
-    site.cli("drop", stream, "--yes")
+    site.cli("drop", stream)
     site.feed(stream, ["x y", "x y"], *flags)
     assert agrees() == (3 if bias else 1)
 
@@ -84,6 +84,15 @@ def test_a_preview_is_exact_and_changes_nothing(site, bias, report):
         expected = motifd.mine(lines, min_support=support, bias=bias, report=report)
         assert listed(site, stream=stream, bias=bias, min_support=support) == supports(expected)
     assert site.json("patterns", stream, *flags[:2]) == before
+
+
+@pytest.mark.parametrize("settings", [("--tokens", "template"), ("--key", r"user (\w+)")])
+def test_a_preview_at_the_streams_own_threshold_is_its_result(site, settings):
+    stream = settings[0].strip("-")
+    lines = [f"Invalid user {name} from 10.0.0.1" for name in ("ann", "bob", "cy", "dee")] * 5
+    site.feed(stream, lines, "--min-support", 2, "--window", 15, *settings)
+    own, previewed = (site.api("patterns", stream=stream, min_support=n) for n in (None, 2))
+    assert own["rows"] == previewed["rows"] != []
 
 
 def test_search_finds_a_pasted_line_and_words_without_spaces(site):

@@ -12,6 +12,7 @@ export function showDetail(found, settings) {
   show(byId("detail-title"), view().bias ? `Grammar · ${view().bias}` : "Pattern");
   if (found.error) return show(byId("detail-body"), html("p.notice", found.error));
   const { first_seen: first, last_seen: last } = found.history[found.id] ?? {};
+  const hasDeletions = found.length > 0 && !found.style && found.text?.includes(" ≠ ");
   show(
     byId("detail-body"),
     html("p.subject", drawn(found, found.style, settings)),
@@ -29,8 +30,9 @@ export function showDetail(found, settings) {
     html("div", chart(supportsOf(found, { ...found, support: found.listed ? found.support : 0 }))),
     html("div", found.productions && productions(found.productions)),
     html("h3", "Newest records"),
+    html("div", hasDeletions && html("p.notice", "Found by its tokens: the deletions are not checked.")),
     html("ol.passages", found.passages.map(passage)),
-    !found.passages.length && html("p.empty", found.problem ?? "None is left in the window."),
+    !found.passages.length && html("p.empty", found.problem ? `None can be shown: ${found.problem}.` : "None is left in the window."),
   );
 }
 

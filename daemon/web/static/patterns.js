@@ -2,7 +2,7 @@
 
 import { html, svg } from "./dom.js";
 
-const PLACEHOLDER = /(<[a-z_*]+>)/;
+const PLACEHOLDER = /(<[\w*]+>)/;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u;
 const CHOICE = /(?:^|, )([\p{L}\p{N}_]+) ([=≠]) /u;
 
@@ -22,7 +22,7 @@ function body({ pattern, text }, style, settings) {
   if (text !== null && !style) return choices(text);
   const areSteps = settings.tokens === "template" || settings.symbols;
   if (!areSteps && `${opening}${separator}${closing}` === " ") return phrase(pattern, settings);
-  if (settings.tokens === "template" && pattern.length === 1) return masked(pattern[0]);
+  if (settings.tokens === "template" && !settings.symbols) return lines(pattern, opening, separator);
   const joint = (mark) => mark.trim() && [html("span.joint", mark.trim()), " "];
   const steps = pattern.map((token, index) => [
     index > 0 && joint(separator.trim() || "→"),
@@ -30,6 +30,13 @@ function body({ pattern, text }, style, settings) {
     " ",
   ]);
   return [joint(opening), steps, joint(closing)];
+}
+
+/** Templates are whole log lines, so each has a line of its own. A set's have no order. */
+function lines(templates, opening, separator) {
+  if (templates.length === 1) return masked(templates[0]);
+  const joint = (index) => (opening ? "•" : index ? separator.trim() || "→" : " ");
+  return templates.map((each, at) => html("span.step", html("span.joint", joint(at), " "), masked(each)));
 }
 
 function phrase(tokens, settings) {
@@ -84,7 +91,7 @@ function drawnTree(root, description) {
     const box = { x: x - node.width / 2, y, width: node.width, height: NODE.height, rx: 5 };
     boxes.push(svg("rect", box), svg("text", { x, y: y + 14 }, node.label));
     height = Math.max(height, y + NODE.height + 1);
-    let next = x - node.below / 2;
+    let next = left + (node.room - node.below) / 2;
     for (const child of node.children) {
       const [from, to] = [y + NODE.height, y + NODE.level];
       edges.push(`M${x},${from}V${(from + to) / 2}H${place(child, next, to)}V${to}`);

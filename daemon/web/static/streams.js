@@ -16,13 +16,14 @@ function rateOf(samples = []) {
 }
 
 export function showStreams({ streams, rates }) {
+  const length = Math.max(...Object.values(rates).map((samples) => samples.length), 0);
   const entry = ({ stream, records, alerts, fault }) => {
     const raised = sum(Object.values(alerts ?? {}));
     const link = html(
       "a.stream",
       { href: address({ stream }), "aria-current": stream === view().stream && "page" },
       html("strong", stream),
-      sparkline((rates[stream] ?? []).map((rate, second) => [second, rate])),
+      sparkline(Array.from({ length }, (_, at) => [at, rates[stream]?.at(at - length) ?? 0])),
       html(
         "small",
         `${roughly(records)} records`,
@@ -33,7 +34,10 @@ export function showStreams({ streams, rates }) {
     );
     return html("li", { "data-key": stream }, link);
   };
+  const before = byId("streams").querySelector("[aria-current]");
   show(byId("streams"), streams.map(entry));
+  const current = byId("streams").querySelector("[aria-current]");
+  if (current !== before) current.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 export function showHeading(status, samples) {

@@ -65,7 +65,7 @@ export function showControls(status) {
   if (search.value !== (view().search ?? "")) search.value = view().search ?? "";
   if (!previewed || scale.of !== `${stream}/${bias}`) {
     const lowest = bias ? Math.ceil(own / GRAMMAR_REACH) : Math.min(2, own);
-    scale = { of: `${stream}/${bias}`, lowest, highest: Math.max(4 * own, page.highest) };
+    scale = { of: !isBusy && `${stream}/${bias}`, lowest, highest: Math.max(4 * own, page.highest) };
   }
   const support = Number(previewed ?? own);
   if (document.activeElement !== threshold) threshold.value = support;
