@@ -81,7 +81,11 @@ class Views:
     async def pattern(self, opening: Opening) -> Answer:
         table = await self._table(opening)
         listed = table.with_id(opening.id)
-        pattern = await self._remembered(opening, listed)
+        alerts = reversed(await self._recent_alerts(opening.stream))
+        alert = next(
+            (a for a in alerts if (a["bias"], a["id"]) == (opening.bias, opening.id)), None
+        )
+        pattern = self._remembered(opening, listed or (_pattern_of(alert) if alert else None))
         evidence = Evidence(self._engine, self._store, opening.stream, opening.bias, pattern)
 
         async def gather() -> Answer:
@@ -96,7 +100,7 @@ class Views:
         found = await (self._bias_evidence if opening.bias else self._msp_evidence).get(key, gather)
         support = listed.support if listed else found.get("support", 0)
         more = {"support": support, "listed": listed is not None, "style": table.patterns.style}
-        return _brief(pattern) | found | more
+        return _brief(pattern) | found | more | {"alert": alert}
 
     async def _table(self, choice: Choice) -> Table:
         stream, bias, support = key = choice.stream, choice.bias, choice.min_support
@@ -184,16 +188,11 @@ class Views:
         page = await asyncio.to_thread(cut)
         return page | await self._history(listing, [row["id"] for row in page["rows"]])
 
-    async def _remembered(self, opening: Opening, listed: Pattern | None) -> Pattern:
+    def _remembered(self, opening: Opening, pattern: Pattern | None) -> Pattern:
         key = opening.stream, opening.bias, opening.id
-        pattern = listed or self._opened.get(key)
-        if pattern is None:
-            alerts = reversed(await self._recent_alerts(opening.stream))
-            named = (a for a in alerts if (a["bias"], a["id"]) == (opening.bias, opening.id))
-            pattern = next(map(_pattern_of, named), None)
-        if pattern is None:
+        before = self._opened.pop(key, None)
+        if (pattern := pattern or before) is None:
             raise MotifdError("this pattern has left the result: choose another from the table")
-        self._opened.pop(key, None)
         self._opened[key] = pattern
         if len(self._opened) > OPENED:
             del self._opened[next(iter(self._opened))]

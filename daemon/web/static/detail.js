@@ -4,6 +4,7 @@ import { chart, supportsOf } from "./charts.js";
 import { byId, html, show } from "./dom.js";
 import { drawn } from "./patterns.js";
 import { view } from "./state.js";
+import { alertEvidence } from "./streams.js";
 import { ago, count, counted, facts } from "./words.js";
 
 export function showDetail(found, settings) {
@@ -25,6 +26,7 @@ export function showDetail(found, settings) {
         "Last seen": last && ago(last),
       }),
     ),
+    html("div", found.alert && lastAlert(found.alert, found.passages.length > 0)),
     html("div", !found.listed && html("p.notice", whyUnlisted())),
     html("h3", "Support over time"),
     html("div", chart(supportsOf(found, { ...found, support: found.listed ? found.support : 0 }))),
@@ -34,6 +36,11 @@ export function showDetail(found, settings) {
     html("ol.passages", found.passages.map(passage)),
     !found.passages.length && html("p.empty", found.problem ? `None can be shown: ${found.problem}.` : "None is left in the window."),
   );
+}
+
+function lastAlert(alert, hasRecords) {
+  const example = !hasRecords && alert.example && html("div.record", html("p", alert.example));
+  return html(`div.alert.${alert.kind}`, alertEvidence(alert), example);
 }
 
 function whyUnlisted() {

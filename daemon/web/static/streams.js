@@ -76,19 +76,24 @@ export function showHeading(status, samples) {
   show(byId("results"), tab(undefined, "Maximal patterns", status), tabs);
 }
 
+export function alertEvidence({ kind, bias, time, rate_before: before, rate_now: now, rate_unit: unit }) {
+  return [
+    html("span.kind", kind),
+    html("small", bias && `${bias} · `, ago(time)),
+    html("small.rates", `${roughly(before)} → ${roughly(now)} ${unit}`),
+  ];
+}
+
 export function showAlerts({ alerts = [] }, settings) {
   const entry = (alert) => {
     const { stream, bias, id } = alert;
     const isHere = (bias ?? undefined) === view().bias;
     const href = isHere ? changed({ id }) : address({ stream, bias, id });
-    const rates = `${roughly(alert.rate_before)} → ${roughly(alert.rate_now)} ${alert.rate_unit}`;
     const card = html(
       `${alert.whole_stream ? "div" : "a"}.alert.${alert.kind}`,
       { href: !alert.whole_stream && href, title: alert.summary },
-      html("span.kind", alert.kind),
-      html("small", bias && `${bias} · `, ago(alert.time)),
+      alertEvidence(alert),
       alert.whole_stream ? html("span.pattern", "The whole stream") : drawn(alert, null, settings),
-      html("small.rates", rates),
     );
     return html("li", { "data-key": `${stream}/${alert.number}` }, card);
   };
