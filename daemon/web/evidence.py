@@ -11,6 +11,7 @@ import numpy as np
 
 from motifd.daemon import requests
 from motifd.daemon.engine import Engine
+from motifd.daemon.protocol import timestamp
 from motifd.daemon.requests import Answer
 from motifd.daemon.settings import Settings
 from motifd.daemon.streams.corpus import Corpus
@@ -70,6 +71,13 @@ class Evidence:
                 one = miner.with_productions(Patterns(ids=np.array([self._id], np.uint64)))
                 answer["productions"] = (one.productions or [[]])[0][:SHOWN_PRODUCTIONS]
         seeds = [record["number"] for record in reversed(found["records"])]
+        # A grammar's seeds are whole sequences, so the newest need not be part of a match.
+        if (
+            seeds
+            and seeds[0] >= stream.corpus.span.first
+            and not (miner and stream.settings.linked)
+        ):
+            answer["last_seen"] = timestamp(int(stream.corpus.clock.stamps(seeds[0])[0]))
         reach = None if miner else len(self._pattern)
         return answer, miner.bias if miner else None, list(_passages(stream.corpus, seeds, reach))
 

@@ -51,9 +51,9 @@ class _Readings(Collector):
             values = {labels: each.get(key) for labels, each in streams.items()}
             yield _family(name, help_, ("stream",), values)
         alerts = {
-            (each["stream"], kind): each.get("alerts", {}).get(kind)
+            (each["stream"], kind): count
             for each in self._streams
-            for kind in ("new", "surging", "silent")
+            for kind, count in each["alerts"].items()
         }
         yield _family("alerts_total", "Alerts raised.", ("stream", "kind"), alerts)
         for name, key, help_ in OF_BIAS:

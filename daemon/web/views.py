@@ -10,6 +10,7 @@ from motifd.daemon.engine import Engine
 from motifd.daemon.records.model import excerpt
 from motifd.daemon.requests import Answer, Count
 from motifd.daemon.settings import Positive, Settings
+from motifd.daemon.streams.clock import now
 from motifd.daemon.streams.corpus import Corpus
 from motifd.daemon.streams.msps import mine_msps
 from motifd.daemon.web.errands import Ration, ask
@@ -153,20 +154,20 @@ class Views:
         return Table(await asyncio.to_thread(mine), revision, settings, None)
 
     async def _preview_of_bias(self, stream: str, bias: str, min_support: int) -> Table:
-        now = await self._table(Choice(stream=stream, bias=bias))
+        own = await self._table(Choice(stream=stream, bias=bias))
         status = await self._ask(stream, requests.Status())
         is_current = status["biases"].get(bias, {}).get("current")
         # A higher threshold only drops grammars, though it can make others maximal.
         if (
             is_current
             and min_support >= _bias_threshold(status)
-            and now.settings.report != "maximal"
+            and own.settings.report != "maximal"
         ):
-            frequent = now.patterns.supports >= min_support
-            patterns = await asyncio.to_thread(now.patterns.where, frequent)
-            return Table(patterns, now.revision, now.settings, bias)
+            frequent = own.patterns.supports >= min_support
+            patterns = await asyncio.to_thread(own.patterns.where, frequent)
+            return Table(patterns, own.revision, own.settings, bias)
         found = await self._ask(stream, requests.Patterns(bias, min_support))
-        return Table(found["patterns"], found["revision"], now.settings, bias)
+        return Table(found["patterns"], found["revision"], own.settings, bias)
 
     async def _page_of(self, table: Table, listing: Listing) -> Answer:
         def cut() -> Answer:
@@ -205,17 +206,18 @@ class Views:
             raise MotifdError(error)
 
     async def _recent_alerts(self, stream: str) -> list[Answer]:
-        if "alerts" not in requests.REQUESTS:  # TEMPORARY
-            return []
-        request = requests.REQUESTS["alerts"](limit=ALERTS)  # type: ignore[call-arg]
+        request = requests.Alerts(limit=ALERTS)
         return list((await self._alerts.get(stream, lambda: self._ask(stream, request)))["alerts"])
 
     async def _history(self, choice: Choice, ids: list[str]) -> Answer:
-        if "history" not in requests.REQUESTS:  # TEMPORARY
-            return {"times": [], "history": {}}
-        request = requests.REQUESTS["history"](ids=ids, bias=choice.bias)  # type: ignore[call-arg]
-        answer = await self._ask(choice.stream, request)
-        return {"times": answer["times"], "history": answer["history"]}
+        def with_clock(answer: Answer) -> Answer:
+            """Its times are the stream's, which for a replay are long past."""
+            clock = self._engine.roster.get(choice.stream).stream.corpus.clock
+            return answer | {"now": clock.read(now()) // 1000}
+
+        return await ask(
+            self._engine, choice.stream, requests.History(ids, choice.bias), with_clock
+        )
 
     async def _ask(self, stream: str | None, request: requests.Request) -> Answer:
         return await ask(self._engine, stream, request, lambda answer: answer)

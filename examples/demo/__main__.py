@@ -5,7 +5,6 @@ On a terminal it plays until Ctrl-C. Otherwise it ends once it has shown an aler
 
 import asyncio
 import contextlib
-import json
 import math
 import re
 import signal
@@ -36,13 +35,13 @@ class Demo:
 
     async def play(self, *, endless: bool) -> None:
         async with asyncio.TaskGroup() as group:
-            await self._client.link.listen("motifd/logs/alerts", self._on_alert)
             tasks = [group.create_task(self._follow(*where, n)) for where, n in SHOWN.items()]
+            tasks += [group.create_task(self._listen(stream)) for stream, _ in SHOWN]
             tasks.append(group.create_task(self._feed()))
             try:
                 async with asyncio.timeout(None if endless else PATIENCE):
                     await self._found_grammar.wait()
-                    await asyncio.sleep(8)  # TEMPORARY await self._alerted.wait()
+                    await self._alerted.wait()
             except TimeoutError:
                 raise motifd.MotifdError(f"no alert or no grammar came in {PATIENCE} s") from None
             await asyncio.sleep(math.inf if endless else REPORT_SECONDS)
@@ -90,13 +89,15 @@ class Demo:
             if bias:
                 self._found_grammar.set()
 
-    def _on_alert(self, payload: bytes) -> None:
-        alert = json.loads(payload)
-        stream = alert["stream"]
-        self._say(stream, click.style(f"! ALERT {alert['summary']}", "red", bold=True))
-        click.echo(f"{'':17}for example: {alert['example']}")
-        click.echo(f"{'':17}see {self._page}#stream={stream}&id={alert['id']}")
-        self._alerted.set()
+    async def _listen(self, stream: str) -> None:
+        async with self._client.alerts(stream) as alerts:
+            async for alert in alerts:
+                view = f"stream={stream}{f'&bias={alert.bias}' if alert.bias else ''}&id={alert.id}"
+                self._say(stream, click.style(f"! ALERT {alert.summary}", "red", bold=True))
+                click.echo(f"{'':15}for example: {alert.example}")
+                click.echo(f"{'':15}see {self._page}#{view}")
+                if alert.kind == "new":
+                    self._alerted.set()
 
     def _say(self, stream: str, text: str) -> None:
         click.echo(f"{time.monotonic() - self._start:4.0f} s  {stream:<7}{text}")

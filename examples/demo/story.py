@@ -64,11 +64,11 @@ OPENING = [
     Scene(
         14,
         "The payment gateway starts to time out.",
-        "ERROR payments: gateway timed out after {n}ms, order {n} is on hold",
+        "ERROR payments: gateway timed out after {few}s, order {n} is on hold",
     ),
 ]
 EVER_AFTER = [
-    Scene(15, "All is well again."),
+    Scene(15, "The errors stop."),
     Scene(8, "Someone is guessing passwords.", "WARN auth: wrong password from {ip}"),
     Scene(20, "They give up."),
     Scene(10, "The database's replica stops answering.", has_heartbeat=False),
@@ -86,15 +86,21 @@ def beats() -> Iterator[Beat]:
             for beat in range(scene.seconds * BEATS_A_SECOND):
                 records: dict[str, list[object]] = {
                     "logs": [_filled(line, chance) for line in _lines(scene, chance)],
-                    "phones": [next(calls) for _ in range(CALLS_A_BEAT)],
-                    "traces": [_trace("checkout", chance) for _ in range(TRACES_A_BEAT)],
+                    "phones": [next(calls) for _ in range(_about(CALLS_A_BEAT, chance))],
+                    "traces": [
+                        _trace("checkout", chance) for _ in range(_about(TRACES_A_BEAT, chance))
+                    ],
                 }
                 yield Beat(None if beat else scene.caption, records)
         scenes = EVER_AFTER
 
 
+def _about(count: int, chance: random.Random) -> int:
+    return round(count * chance.uniform(0.6, 1.4))
+
+
 def _lines(scene: Scene, chance: random.Random) -> list[str]:
-    count = round(LINES_A_BEAT * chance.uniform(0.8, 1.2))
+    count = _about(LINES_A_BEAT, chance)
     lines = chance.choices(list(EVERYDAY), list(EVERYDAY.values()), k=count)
     lines = [scene.line if scene.line and chance.random() < 0.2 else line for line in lines]
     return lines + [HEARTBEAT] * scene.has_heartbeat

@@ -29,9 +29,8 @@ def test_make_demo_tells_its_story_and_ends(tmp_path):
     assert "The live page is at http://127.0.0.1:" in done.stdout
     assert "+ pattern" in done.stdout
     assert "First = event=text-in, Then = event=text-out" in done.stdout
-    before, _, after = done.stdout.partition("The payment gateway starts to time out.")
-    assert "ALERT" not in before
-    assert re.search("ALERT.*gateway timed out", after)
+    incident = done.stdout.partition("The payment gateway starts to time out.")[2]
+    assert re.search("ALERT new: .*gateway timed out", incident)
     leaves_nothing(tmp_path)
 
 

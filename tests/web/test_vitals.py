@@ -29,6 +29,7 @@ def test_metrics_agree_with_the_status(site, parse, accept):
         ("motifd_stream_fault", stream): 0,
         ("motifd_grammars", "itemsets", stream): 7,
         ("motifd_bias_lag_records", "itemsets", stream): 0,
+        ("motifd_alerts_total", "new", stream): 0,
         ("motifd_healthy",): 1,
     }
     wait_until(lambda: expected.items() <= readings(site, parse, accept).items())

@@ -3,10 +3,21 @@
 import { html, svg } from "./dom.js";
 import { clock, count, roughly } from "./words.js";
 
+const SMOOTHED_SECONDS = 5;
+
+/** Rates as points, `length` seconds of them, each the mean of a few so that batches even out. */
+export function smoothed(rates = [], length = rates.length) {
+  return Array.from({ length }, (_, second) => {
+    const end = Math.max(0, rates.length - length + second + 1);
+    const latest = rates.slice(Math.max(0, end - SMOOTHED_SECONDS), end);
+    return [second, latest.reduce((sum, each) => sum + each / latest.length, 0)];
+  });
+}
+
 /** A pattern's supports, from an answer that holds history, ending at its present support. */
-export function supportsOf({ times, history }, { id, support }) {
+export function supportsOf({ times, history, now }, { id, support }) {
   const known = history[id]?.supports.map((value, index) => [Date.parse(times[index]), value]);
-  return known?.length ? [...known, [Math.max(Date.now(), known.at(-1)[0]), support]] : [];
+  return known?.length ? [...known, [Math.max(now, known.at(-1)[0]), support]] : [];
 }
 
 function plot(points, { left, right, top, bottom }, highest) {
@@ -50,15 +61,15 @@ export function chart(points) {
     const [time, value] = points[index];
     return svg("circle.reading", { cx, cy, r: 6 }, svg("title", `${count(value)} at ${clock(time)}`));
   });
-  const [[start, first], [, last]] = [points[0], points.at(-1)];
-  const label = `Support went from ${count(first)} at ${clock(start)} to ${count(last)} now`;
+  const [[start, first], [end, last]] = [points[0], points.at(-1)];
+  const label = `Support went from ${count(first)} at ${clock(start)} to ${count(last)} at ${clock(end)}`;
   return svg(
     "svg.chart",
     { viewBox: "0 0 420 128", role: "img", "aria-label": label },
     rules,
     shapes,
     svg("text", { x: frame.left, y: 125 }, clock(start)),
-    svg("text", { x: frame.right, y: 125, "text-anchor": "end" }, "now"),
+    svg("text", { x: frame.right, y: 125, "text-anchor": "end" }, clock(end)),
     readings,
   );
 }

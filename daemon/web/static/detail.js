@@ -12,7 +12,8 @@ export function showDetail(found, settings) {
   byId("detail").setAttribute("aria-busy", false);
   show(byId("detail-title"), view().bias ? `Grammar · ${view().bias}` : "Pattern");
   if (found.error) return show(byId("detail-body"), html("p.notice", found.error));
-  const { first_seen: first, last_seen: last } = found.history[found.id] ?? {};
+  const seen = found.history[found.id] ?? found.alert ?? {};
+  const [first, last] = [seen.first_seen, found.last_seen ?? seen.last_seen];
   const hasDeletions = found.length > 0 && !found.style && found.text?.includes(" ≠ ");
   show(
     byId("detail-body"),

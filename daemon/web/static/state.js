@@ -2,7 +2,8 @@
 
 const POLL_MILLISECONDS = 1000;
 
-export const view = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+export const view = () =>
+  Object.fromEntries([...new URLSearchParams(location.hash.slice(1))].filter(([, each]) => each));
 
 const encoded = (values) => new URLSearchParams(Object.entries(values).filter(([, each]) => each));
 

@@ -1,29 +1,22 @@
 // The list of streams, the chosen one's heading, and its alerts.
 
-import { sparkline } from "./charts.js";
+import { smoothed, sparkline } from "./charts.js";
 import { byId, html, show } from "./dom.js";
 import { drawn } from "./patterns.js";
 import { address, changed, view } from "./state.js";
 import { ago, count, counted, facts, roughly } from "./words.js";
 
-const RATE_SAMPLES = 5;
-
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-
-function rateOf(samples = []) {
-  const latest = samples.slice(-RATE_SAMPLES);
-  return `${roughly(sum(latest) / (latest.length || 1))}/s`;
-}
+const rateOf = (samples) => `${roughly(smoothed(samples, 1)[0][1])}/s`;
 
 export function showStreams({ streams, rates }) {
   const length = Math.max(...Object.values(rates).map((samples) => samples.length), 0);
   const entry = ({ stream, records, alerts, fault }) => {
-    const raised = sum(Object.values(alerts ?? {}));
+    const raised = Object.values(alerts).reduce((sum, each) => sum + each, 0);
     const link = html(
       "a.stream",
       { href: address({ stream }), "aria-current": stream === view().stream && "page" },
       html("strong", stream),
-      sparkline(Array.from({ length }, (_, at) => [at, rates[stream]?.at(at - length) ?? 0])),
+      sparkline(smoothed(rates[stream], length)),
       html(
         "small",
         `${roughly(records)} records`,

@@ -8,24 +8,22 @@ export const count = formatter({});
 export const roughly = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS = [["h", 3600], ["min", 60], ["s", 1]];
 
-export function duration(milliseconds) {
-  const seconds = Math.max(0, milliseconds / 1000);
-  const [unit, size] = UNITS.find(([, each]) => seconds >= 2 * each) ?? UNITS.at(-1);
-  return `${Math.floor(seconds / size)} ${unit}`;
-}
-
+/** A time that is days away, or ahead of this clock, is given outright. */
 export function ago(time) {
-  const title = new Date(time).toLocaleString();
-  return html("time", { datetime: time, title }, `${duration(Date.now() - Date.parse(time))} ago`);
+  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  const [unit, size] = UNITS.find(([, each]) => seconds >= 2 * each) ?? UNITS.at(-1);
+  const isNear = seconds > -60 && seconds < 48 * 3600;
+  const text = isNear ? `${Math.max(0, Math.floor(seconds / size))} ${unit} ago` : clock(time);
+  return html("time", { datetime: time, title: new Date(time).toLocaleString() }, text);
 }
 
-export function clock(milliseconds) {
-  const moment = new Date(milliseconds);
+export function clock(time) {
+  const moment = new Date(time);
   const isToday = moment.toDateString() === new Date().toDateString();
-  const day = isToday ? { second: "2-digit" } : { month: "short", day: "numeric" };
-  return moment.toLocaleString([], { hour: "2-digit", minute: "2-digit", hour12: false, ...day });
+  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" };
+  return moment.toLocaleString([], { ...style, hourCycle: "h23" });
 }
 
 /** The entries of a <dl class="facts">. One whose value is missing is left out. */
