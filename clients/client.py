@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from motifd.clients.alerts import Alerts
@@ -54,8 +55,7 @@ class Client:
 
         def admitted() -> Iterator[tuple[Batch, None]]:
             for batch in batches_of(records, stored.changed(given)):
-                fit, rejections = admit(batch.records)
-                yield Batch(fit, batch.rejections + rejections), None
+                yield batch if isinstance(records, Path) else admit(batch.records), None
 
         return await feeder.carry(in_thread(admitted()))
 

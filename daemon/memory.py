@@ -1,6 +1,7 @@
 """How much memory the daemon may have, and a last defence against being killed for more."""
 
 import ctypes
+import gc
 import os
 import resource
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from motifd.daemon.limits import MIB
 
 SHARE_FOR_THE_PROCESS = 0.8  # the rest is for the embedded broker and the system
+YOUNG_OBJECTS = 50_000  # between two collections; more than a batch of records makes
 UNTOUCHED_BYTES = 192 * MIB  # stacks and buffers that count as allocated, but take no memory
 
 
@@ -26,6 +28,12 @@ def cap_allocations() -> None:
     if soft == resource.RLIM_INFINITY:
         cap = int(memory_available() * SHARE_FOR_THE_PROCESS) + UNTOUCHED_BYTES
         resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
+
+
+def calm_the_collector() -> None:
+    """Records hold no cycles, and a pass over all the imported modules would be a long pause."""
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
 
 
 def give_back_memory() -> None:

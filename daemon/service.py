@@ -13,7 +13,7 @@ import msgspec
 
 from motifd.daemon.config import Config
 from motifd.daemon.engine import CommitFailedError, Engine
-from motifd.daemon.memory import cap_allocations
+from motifd.daemon.memory import calm_the_collector, cap_allocations
 from motifd.daemon.mqtt.connection import either
 from motifd.daemon.mqtt.embedded import EmbeddedBroker
 from motifd.daemon.mqtt.outbox import Outbox
@@ -32,6 +32,7 @@ RELOADABLE = ("streams", "remote_changes", "memory_limit", "max_streams", "max_k
 async def serve(read_config: Callable[[], Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP reads the config again."""
     cap_allocations()
+    calm_the_collector()
     try:
         await _serve(read_config)
     except CommitFailedError as error:

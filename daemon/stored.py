@@ -137,7 +137,9 @@ class StoredStream:
 
     @property
     def has_unsaved_work(self) -> bool:
-        return self._unsaved_seconds > 0.01 or self.head.first > self._saved_next
+        """Enough to be worth a checkpoint when the daemon stops."""
+        worth_it = self._unsaved_seconds > max(0.01, self._checkpoint_seconds / 8)
+        return worth_it or self.head.first > self._saved_next
 
     @property
     def has_had_its_fill(self) -> bool:
@@ -148,12 +150,19 @@ class StoredStream:
             window = self.head.next - self.head.first
         return window is not None and corpus.span.next - self.head.next >= window * TURN_SHARE
 
-    def checkpoint_is_due(self, *, idle: bool) -> bool:
-        """A checkpoint must pay for itself, in a shorter restart or in room on disk."""
-        size = self.nbytes
-        cost = size / CHECKPOINT_BYTES_A_SECOND
-        patience = max(0.05, cost / 8) if idle else max(2.0, cost * 10)
+    def checkpoint_is_due(self, silence: float) -> bool:
+        """A checkpoint must pay for itself, in a shorter restart or in room on disk.
+
+        It holds everything up, so the longer it takes, the more seconds of silence count as idle.
+        """
+        cost = self._checkpoint_seconds
+        idle = silence > max(1.0, cost * 4)
+        patience = max(0.05, cost / 2) if idle else max(2.0, cost * 10)
         return self._unsaved_seconds > patience or self._is_turning_over
+
+    @property
+    def _checkpoint_seconds(self) -> float:
+        return self.nbytes / CHECKPOINT_BYTES_A_SECOND
 
     @property
     def _is_turning_over(self) -> bool:
@@ -170,6 +179,7 @@ class StoredStream:
             arrays |= nested("alerts", self.lookout.save())
         store.write_checkpoint(self.name, LAYOUT, settings, arrays, self.head.first)
         self._saved_next = self.head.next
+        store.forget_mapped_pages()
         self.fold_journal(store, biases_at_rest)
 
     @property

@@ -121,6 +121,10 @@ class Store:
         """Until then, the pages that they were reading cannot be used again."""
         self._environment.reader_check()
 
+    def forget_mapped_pages(self) -> None:
+        """Until then, a checkpoint that was read or erased counts as this process's memory."""
+        self._environment.set_mapsize(self._environment.info()["map_size"])
+
     def back_up(self, folder: Path) -> None:
         """Copy the store as it stands now into a folder that holds none."""
         if (folder / DATA).exists():

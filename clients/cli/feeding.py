@@ -40,8 +40,10 @@ def feed(
     from motifd.clients.link import Link
     from motifd.clients.mining import Tally
     from motifd.clients.shipping import Shipment
+    from motifd.daemon.memory import calm_the_collector
     from motifd.daemon.mqtt.access import BrokerAccess
 
+    calm_the_collector()
     link = Link(BrokerAccess(**access))
     say = _now_and_then()
     link.on_fault = lambda fault: say(f"waiting: {fault}")

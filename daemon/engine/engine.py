@@ -177,6 +177,7 @@ class Engine:
 
     def _reload(self, name: str) -> None:
         if live := self.roster.load(name):
+            self._store.forget_mapped_pages()
             self._work_on(live, lambda: None)
             self._commit()
             owed = name in self._unconfigured and name in self.roster.config.streams
@@ -380,8 +381,8 @@ class Engine:
             elif self.roster.budget.can_give_back(live):
                 self._shielded(partial(self._work_on, live, live.stream.renew_msps))
             else:
-                idle = time.monotonic() - live.last_active > IDLE_SECONDS
-                self._shielded(partial(live.carry_on, idle=idle), live)
+                silence = time.monotonic() - live.last_active
+                self._shielded(partial(live.carry_on, silence), live)
                 if not live.has_chores:
                     self._with_chores.discard(live)
         self._commit()

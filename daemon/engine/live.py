@@ -5,6 +5,7 @@ disk. The engine commits the writes, and then says it.
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -64,7 +65,7 @@ class LiveStream:
     def has_chores(self) -> bool:
         """Whether it needs the engine's ticks even if nothing more comes."""
         owed = self._stale or self.sentry.has_chores
-        return bool(owed or self.stored.checkpoint_is_due(idle=True) or self.expires_soon)
+        return bool(owed or self.stored.checkpoint_is_due(math.inf) or self.expires_soon)
 
     @property
     def expires_soon(self) -> bool:
@@ -138,13 +139,13 @@ class LiveStream:
         tasks, self.after, self.replies = self.after + self.replies, [], []
         return tasks
 
-    def carry_on(self, *, idle: bool = False) -> None:
+    def carry_on(self, silence: float = 0) -> None:
         """What waits for a commit: queries on biases, upkeep, and the biases' next jobs."""
         for runner in self.runners.values():
             for task in [] if runner.is_busy else runner.take_ready():
                 task()
         self.retain(flush=False)
-        if self.stored.checkpoint_is_due(idle=idle):
+        if self.stored.checkpoint_is_due(silence):
             self.checkpoint()
         elif self.stored.journal_is_long:
             self._tidy(self.stored.fold_journal)
