@@ -46,6 +46,12 @@ def sentences(records: int) -> list[str]:
     return inputs.stories(records, words=12)
 
 
+def named_jobs(records: int) -> list[str]:
+    """No mask catches a name, so no two lines look alike."""
+    lines = enumerate(inputs.job_lines(records), 10**6)
+    return [f"{line} for user {inputs.word(number)}" for number, line in lines]
+
+
 def events(records: int) -> list[str]:
     return [" ".join(map(str, row)) for row in inputs.events(records)]
 
@@ -112,6 +118,13 @@ FEATURES = [
         sentences,
         2000,
         {"tokens": "template", "min_support": 2},
+        peer=peers.DRAIN3,
+    ),
+    Feature(
+        "tokens `template`, a new name in every line",
+        named_jobs,
+        5000,
+        {"tokens": "template"},
         peer=peers.DRAIN3,
     ),
     Feature("format JSON lines", json_lines, 20_000, LOG, ".jsonl"),

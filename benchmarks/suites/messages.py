@@ -12,31 +12,31 @@ import numpy as np
 
 import motifd
 from benchmarks import inputs
-from benchmarks.daemons import BROKERS, STOCK_MOSQUITTO, running
+from benchmarks.daemons import BROKERS, EMBEDDED, STOCK_MOSQUITTO, running
 from benchmarks.harness import Row, duration, rate_row
 
 RATE = 1000  # records a second
 SECONDS = 5
 MESSAGES = 40_000
 BEACON = "beacon"
-CONFIG = """
-[streams.timed]
-tokens = "log"
-min_support = 20
-[streams.counted]
-tokens = "log"
-"""
+SUPPORT = 15
+HELD = 20_000  # records, before the timing starts
+LOADS = {
+    "log lines": (inputs.job_lines, {"tokens": "log", "window": 100_000}),
+    "stories": (inputs.stories, {}),
+}
 
 
 def rows() -> Iterator[Row]:
-    for broker in (*BROKERS, STOCK_MOSQUITTO):
-        with running(broker, CONFIG) as daemon:
-            median, worst = np.percentile(asyncio.run(latencies(daemon.port)), [50, 99])
-        work = f"record to change at {RATE:,} records/s, 99th percentile, on {broker}"
+    cases = [("log lines", broker) for broker in (*BROKERS, STOCK_MOSQUITTO)]
+    for load, broker in (*cases, ("stories", EMBEDDED)):
+        with running(broker) as daemon:
+            median, worst = np.percentile(asyncio.run(latencies(daemon.port, load)), [50, 99])
+        work = f"record to change, 99th percentile, {RATE:,} {load} a second, on {broker}"
         measured = f"{duration(worst)} (median {duration(median)})"
         yield Row(work, measured, "25 ms", worst <= 0.025)
     for broker in BROKERS:
-        with running(broker, CONFIG) as daemon:
+        with running(broker, '[streams.counted]\ntokens = "log"') as daemon:
             bare = asyncio.run(bare_rate(daemon.port))
             rate = asyncio.run(daemon_rate(daemon.port))
         work = f"one record a message, QoS 1, stored, on {broker}"
@@ -78,22 +78,24 @@ def publisher(port: int, topic: str, lines: list[str], rate: float | None = None
     return start
 
 
-async def latencies(port: int) -> np.ndarray:
+async def latencies(port: int, load: str) -> np.ndarray:
     """Every tenth record is a beacon, whose support tells which of them a change covers.
 
     A latency counts from when the record was due, so a stalled publisher hides nothing.
     """
-    lines, heard = inputs.job_lines(RATE * SECONDS), []
+    records, settings = LOADS[load]
+    lines, heard = records(HELD + RATE * SECONDS), []
+    held, lines = lines[:HELD] + [BEACON] * SUPPORT, lines[HELD:]
     lines[::10] = beacons = [BEACON] * len(lines[::10])
     async with motifd.Client(f"mqtt://127.0.0.1:{port}") as client:
-        await client.feed("timed", [*inputs.job_lines(20_000), *[BEACON] * 20])
+        await client.feed("timed", held, min_support=SUPPORT, **settings)
     async with connect(port) as subscriber, asyncio.timeout(10 * SECONDS):
         await subscriber.subscribe("motifd/timed/changes", qos=1)
         start = publisher(port, "motifd/timed/in", lines, RATE)
         async for message in subscriber.messages:
             for pattern in msgspec.json.decode(message.payload)["updated"]:
                 if pattern["pattern"] == [BEACON]:
-                    heard += [time.monotonic()] * (pattern["support"] - 20 - len(heard))
+                    heard += [time.monotonic()] * (pattern["support"] - SUPPORT - len(heard))
             if len(heard) == len(beacons):
                 break
     return np.array(heard) - start - np.arange(len(heard)) * 10 / RATE

@@ -43,11 +43,7 @@ def batches() -> Iterator[list[str]]:
 async def soak(daemon: Daemon) -> list[Row]:
     source, sizes = batches(), []
     async with motifd.Client(daemon.url) as client, contextlib.AsyncExitStack() as stack:
-        sample = [line for _ in range(100) for line in next(source)]
-        start = time.monotonic()
-        await client.feed("jobs", sample, **SETTINGS)
-        rate = len(sample) / (time.monotonic() - start) / 2
-
+        rate = max([await full_rate(client, source) for _ in range(5)]) / 2
         biases = (None, SETTINGS["bias"])
         copies = [await stack.enter_async_context(client.subscribe("jobs", bias=b)) for b in biases]
         followers = [asyncio.create_task(follow(copy)) for copy in copies]
@@ -78,6 +74,13 @@ async def soak(daemon: Daemon) -> list[Row]:
         work = f"peak {what}, last quarter against first"
         report.append(ratio_row(work, peaks[3] / peaks[0], 1.1, ", ".join(map(megabytes, peaks))))
     return report
+
+
+async def full_rate(client: motifd.Client, source: Iterator[list[str]]) -> float:
+    sample = [line for _ in range(50) for line in next(source)]
+    start = time.monotonic()
+    await client.feed("jobs", sample, **SETTINGS)
+    return len(sample) / (time.monotonic() - start)
 
 
 async def follow(copy: Subscription) -> None:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from motifd.daemon.records.capture import Capture, TooSlowError
 from motifd.daemon.records.model import Record, Rejection, UnreadableError, quoted
-from motifd.daemon.records.names import ABSENT, default_text, look_up, no_field, spelling
+from motifd.daemon.records.names import (
+    ABSENT,
+    TEXT_FIELDS,
+    default_text,
+    look_up,
+    no_field,
+    spelling,
+)
 from motifd.daemon.records.storable import admit
 from motifd.daemon.records.times import ORDERS, leading_stamp, may_be_ambiguous, parse_time
 from motifd.daemon.records.values import as_symbol, as_symbols, as_text
@@ -205,6 +212,9 @@ class Extractor:
         kinds = set(map(type, records))
         if kinds == {dict} and self._symbols:
             content = self._symbols_column(records)
+        elif kinds == {dict}:
+            name = self._text or _default_text_field(records)
+            content = _text_column(records, name) or list(map(self._content, records))
         elif dict not in kinds and not (self._symbols or self._text):
             content = records
         else:
@@ -259,6 +269,12 @@ def _text_column(records: list[dict[str, Any]], name: str) -> list[str]:
     except KeyError:
         return []
     return column if set(map(type, column)) == {str} else []
+
+
+def _default_text_field(records: list[dict[str, Any]]) -> str:
+    """The only one that can be every record's `default_text`."""
+    fields = set().union(*records)
+    return next((name for name in TEXT_FIELDS if name in fields), TEXT_FIELDS[0])
 
 
 def _same_fields(records: list[dict[str, Any]]) -> bool:
