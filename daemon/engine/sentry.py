@@ -146,7 +146,8 @@ class Sentry:
         live = self._live
         wall_time, stream_time = self._changed_at.pop(name)
         result: Patterns = (live.stream.biases[name] if name else live.stream.msps).patterns()
-        revision = live.head.channels[name].revision
-        latest = Index(revision, live.stream.corpus.span, stream_time - wall_time)
+        latest = Index(live.head.channels[name].revision, stream_time - wall_time)
+        corpus = live.stream.corpus
+        oldest = int(corpus.clock.stamps(corpus.span.first)[0]) if len(corpus) else 0
         with self._store.read() as view:
-            Past(view, live.name, name).extend(result, latest, stream_time, live.writes)
+            Past(view, live.name, name).extend(result, latest, stream_time, oldest, live.writes)

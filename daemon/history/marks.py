@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from motifd.daemon.streams.corpus import Span
 from motifd.kernels.arrays import Int64s, UInt64s
 from motifd.kernels.patterns import NO_PATTERNS, Patterns
 from motifd.store import View, Writes
@@ -25,7 +24,6 @@ STANDING = -1
 class Index(msgspec.Struct):
     revision: int = 0
     """That of the last mark."""
-    span: Span = Span()
     offset: int = 0
     """The stream's clock less the wall clock."""
     times: list[int] = []
@@ -55,14 +53,14 @@ class Catalogue(NamedTuple):
         order = np.argsort(self.patterns.ids)
         return look_up(self.patterns.ids[order], order, ids, -1)
 
-    def after(self, result: Patterns, time: int, *, sliding: bool) -> "Catalogue":
-        """In a sliding window, a support that merely holds level must have been renewed."""
+    def after(self, result: Patterns, time: int, oldest: int) -> "Catalogue":
+        """A pattern is seen when its support grows, and cannot be older than the window."""
         rows = self.rows_of(result.ids)
         known, old = rows >= 0, rows[rows >= 0]
         first_seen, last_seen = np.full((2, len(result)), time)
         first_seen[known] = self.first_seen[old]
-        grew = result.supports[known] + sliding > self.patterns.supports[old]
-        last_seen[known] = np.where(grew, time, self.last_seen[old])
+        grew = result.supports[known] > self.patterns.supports[old]
+        last_seen[known] = np.where(grew, time, np.maximum(self.last_seen[old], oldest))
         gone = np.where(self.gone == STANDING, time, self.gone)
         kept = np.delete(np.arange(len(gone)), old)
         if len(kept) > (room := max(FEWEST_GONE, len(result))):  # the long-lived, and the recent
@@ -105,16 +103,17 @@ class Past:
         ids, supports = self._view.history(*self._where, str(time))
         return Mark(np.frombuffer(ids, "<u8"), np.frombuffer(supports, "<u4").astype(np.int64))
 
-    def extend(self, result: Patterns, latest: Index, time: int, writes: Writes) -> None:
-        """Add a mark. `latest` gives the result's revision, span and offset."""
+    def extend(
+        self, result: Patterns, latest: Index, time: int, oldest: int, writes: Writes
+    ) -> None:
+        """Add a mark. `latest` has the revision and the offset, `oldest` the window's start."""
         old = self.index
         time = max([time, *(last + 1 for last in old.times[-1:])])
         times, sizes = [*old.times, time], [*old.sizes, len(result)]
         while (place := _needless(times, sizes)) is not None:
             writes.history(*self._where, str(times.pop(place)), None)
             del sizes[place]
-        sliding = latest.span.first > old.span.first and latest.span.next > old.span.next
-        catalogue = self.catalogue().after(result, time, sliding=sliding)
+        catalogue = self.catalogue().after(result, time, min(oldest, time))
         ids, supports = Mark.of(result)
         mark = ids.astype("<u8").tobytes(), supports.astype("<u4").tobytes()
         writes.history(*self._where, str(time), mark)

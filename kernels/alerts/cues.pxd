@@ -29,3 +29,8 @@ cdef void outline_record(
     Outline* outline, const uint64_t* keys, int64_t count, uint64_t context
 ) noexcept nogil
 cdef tuple telling_span(const Outline* outline, const uint8_t* involved)
+
+
+cdef inline bint is_bridge(const Outline* outline, size_t i) noexcept nogil:
+    """Whether a cue is the pair that joins the record to the one before it in its sequence."""
+    return i == 1 and outline.own

@@ -86,5 +86,6 @@ cdef inline double surprise_of_silence(const Gaps* usual, double gap) noexcept n
     if usual.total <= 0 or gap <= 2 * usual.longest:
         return 0
     cdef double count = usual.count, times = gap * rate(usual)
-    cdef double spread = max(0.125, dispersion(usual) * (1 + 3 / sqrt(count)))
+    cdef double seen = dispersion(usual)
+    cdef double spread = max(0.125, seen * (1 + 3 / sqrt(count)), min(1, seen * (1 + 60 / count)))
     return ((count + 1) * log((count + times) / (count + 1)) - log(times)) / spread

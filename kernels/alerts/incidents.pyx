@@ -1,39 +1,41 @@
 from libc.math cimport INFINITY, exp2
 
-from motifd.kernels.alerts.evidence cimport clear
 from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, WAYS
 
 cdef enum:
-    WARM_UP = 100  # records
     AFTERMATH = 1000  # records within which a relapse is still the same incident
-    SHORTEST_HABIT = 2000  # an incident that outlasts the stream's past becomes the usual
+    SHORTEST_HABIT = 10_000  # an incident that outlasts the stream's past becomes the usual
     LONGEST_HABIT = 100_000
     UNREST_HALF_LIFE = 2000
     TOLERATED_UNREST = 3
+    MOST_UNREST = 24
 
 cdef double UPHEAVAL = 0.25  # a change in this share of the records moves every other share too
 
 
-cdef size_t open_incident(
-    Incidents* incidents, Table table, uint64_t key, Standing cause, double share, int64_t record
-) noexcept nogil:
+cdef size_t open_incident(Incidents* incidents, Table table, Incident incident) noexcept nogil:
     """Returns its place. With none free, the oldest incident becomes the usual."""
     cdef size_t i, place = 0
-    for i in range(MOST_INCIDENTS):
+    for i in range(<size_t>MOST_INCIDENTS):
         if not incidents.places[i].key:
             place = i
             break
         if incidents.places[i].opened < incidents.places[place].opened:
             place = i
     if incidents.places[place].key:
-        accept(incidents, table, place, record)
-    incidents.places[place] = Incident(key, cause, record, record, 0, share)
+        accept(incidents, table, place, incident.opened)
+    incidents.places[place] = incident
     recount(incidents)
-    if cause == SILENT and share > UPHEAVAL / 2:  # the rest only seemed to rise
+    if incident.cause == SILENT and incident.share > UPHEAVAL / 2:  # the rest only seemed to rise
         for i in range(table.width * WAYS):
             if table.cues[i].standing == KNOWN:
                 drop_run(&table.cues[i])
     return place
+
+
+cdef void add_share(Incidents* incidents, size_t place, double share) noexcept nogil:
+    incidents.places[place].share += share
+    recount(incidents)
 
 
 cdef void review(Incidents* incidents, Table table, int64_t record) noexcept nogil:
@@ -41,7 +43,7 @@ cdef void review(Incidents* incidents, Table table, int64_t record) noexcept nog
     cdef size_t place
     cdef Incident* incident
     cdef int64_t habit
-    for place in range(MOST_INCIDENTS):
+    for place in range(<size_t>MOST_INCIDENTS):
         incident = &incidents.places[place]
         if incident.key:
             habit = min(LONGEST_HABIT, max(SHORTEST_HABIT, incident.opened - incidents.origin))
@@ -70,16 +72,15 @@ cdef void close(Incidents* incidents, Table table, size_t place) noexcept nogil:
     """Its cues go back to what was usual before it."""
     cdef size_t i
     cdef Cue* cue
-    cdef bint rose = incidents.places[place].cause != SILENT
     incidents.places[place].key = 0
     recount(incidents)
-    for i in range(table.width * WAYS if rose else 0):
+    for i in range(table.width * WAYS):
         cue = &table.cues[i]
-        if cue.standing == RISEN and cue.incident == place:
-            cue.standing, cue.strikes = KNOWN, min(cue.strikes + 1, 100)
-            drop_run(cue)
-        if not incidents.count:
+        if cue.incident == place:
             cue.is_masked = False
+            if cue.standing == RISEN:
+                cue.standing, cue.strikes = KNOWN, min(cue.strikes + 1, 100)
+                drop_run(cue)
 
 
 cdef void accept(Incidents* incidents, Table table, size_t place, int64_t record) noexcept nogil:
@@ -90,12 +91,10 @@ cdef void accept(Incidents* incidents, Table table, size_t place, int64_t record
     cdef Cue* cue
     for i in range(table.width * WAYS):
         cue = &table.cues[i]
-        if cue.standing == RISEN:
+        if cue.standing == RISEN or cue.is_masked:
             if cue.incident == place:
                 unlearn(cue)
-        elif cue.standing == KNOWN and (
-            share > UPHEAVAL or (cue.is_masked and incident.cause != SILENT)
-        ):
+        elif cue.standing == KNOWN and share > UPHEAVAL:
             unlearn(cue)
     incident.key = 0
     recount(incidents)
@@ -108,18 +107,13 @@ cdef void unlearn(Cue* cue) noexcept nogil:
     cue.standing, cue.drag, cue.is_masked = KNOWN, INFINITY, False
 
 
-cdef void drop_run(Cue* cue) noexcept nogil:
-    clear(&cue.run)
-    cue.score, cue.is_noted, cue.is_kin = 0, False, False
-
-
 cdef void recount(Incidents* incidents) noexcept nogil:
     cdef size_t place
     incidents.count, incidents.absent = 0, 0
-    for place in range(MOST_INCIDENTS):
+    for place in range(<size_t>MOST_INCIDENTS):
         if incidents.places[place].key:
             incidents.count += 1
-            incidents.absent = min(0.95, incidents.absent + incidents.places[place].share)
+            incidents.absent = min(0.995, incidents.absent + incidents.places[place].share)
 
 
 cdef double unrest(const Incidents* incidents, int64_t record) noexcept nogil:
@@ -127,9 +121,12 @@ cdef double unrest(const Incidents* incidents, int64_t record) noexcept nogil:
 
 
 cdef void note_unrest(Incidents* incidents, int64_t record) noexcept nogil:
-    """A stream that is restless from its first records on will probably stay so."""
-    cdef double weight = 3 if record - incidents.origin < 4 * WARM_UP else 1
-    incidents.unrest, incidents.unrest_at = unrest(incidents, record) + weight, record
+    """It counts for more in quick succession, and at the start, which shows a stream's nature."""
+    cdef double weight = 2 if record - incidents.unrest_at < WARM_UP else 1
+    if record - incidents.origin < 4 * WARM_UP:
+        weight = 3
+    incidents.unrest = min(MOST_UNREST, unrest(incidents, record) + weight)
+    incidents.unrest_at = record
 
 
 cdef double unrest_factor(const Incidents* incidents, int64_t record) noexcept nogil:

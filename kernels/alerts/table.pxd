@@ -25,17 +25,16 @@ ctypedef struct Cue:
     Gaps seconds
     float score  # the cumulative sum of the evidence for a higher rate
     float drag  # what each record takes off the score
-    int64_t onset  # the record that began the run, or at which it was found silent
+    int64_t onset  # the record that began the run, or at which it was found silent; else -1
     int64_t onset_time
     int64_t first_time
     int64_t example  # a record that held it, kept once it is regular; else -1
     uint8_t standing
-    uint8_t incident  # the place of its incident, while it is RISEN
+    uint8_t incident  # the place of its incident, while it is RISEN or masked
     uint8_t strikes  # its past surges; each makes the next need more evidence
     uint8_t is_noted  # its run has been counted as unrest
     uint8_t is_missed  # and so has its present silence
-    uint8_t is_kin  # its run goes with an incident that has been told
-    uint8_t is_masked  # some of its occurrences were put down to an incident
+    uint8_t is_masked  # an incident's records hold it, so it is not scored while that is open
 
 
 ctypedef struct Bucket:

@@ -33,7 +33,7 @@ cdef class Table:
 
     cdef Cue* find(self, uint64_t key) noexcept nogil:
         cdef size_t way, place = key >> 34 & (self.width - 1)
-        for way in range(WAYS):
+        for way in range(<size_t>WAYS):
             if self.buckets[place].keys[way] == key:
                 return &self.cues[place * WAYS + way]
         return NULL
@@ -42,12 +42,12 @@ cdef class Table:
         """Find or make the key's cue. Returns 0 if instead the table grew, which moves them all."""
         cdef size_t way, weakest = 0, place = key >> 34 & (self.width - 1)
         cdef Bucket* bucket = &self.buckets[place]
-        for way in range(WAYS):
+        for way in range(<size_t>WAYS):
             if bucket.keys[way] == key:
                 cue[0] = &self.cues[place * WAYS + way]
                 bucket.leases[way] = record + lease_of(cue[0])
                 return 1
-        for way in range(WAYS):
+        for way in range(<size_t>WAYS):
             if bucket.leases[way] < bucket.leases[weakest]:
                 weakest = way
         if not bucket.keys[weakest]:
@@ -71,7 +71,7 @@ cdef class Table:
         try:
             cues = <Cue*>allocate_zeroed(width * WAYS, sizeof(Cue))
             for old in range(self.width):
-                for way in range(WAYS):
+                for way in range(<size_t>WAYS):
                     place = old | (self.buckets[old].keys[way] >> 34 & self.width)
                     buckets[place].keys[way] = self.buckets[old].keys[way]
                     buckets[place].leases[way] = self.buckets[old].leases[way]
@@ -88,7 +88,7 @@ cdef class Table:
         if self.forgotten == NULL:
             self.forgotten = <uint64_t*>allocate_zeroed(2 * FILTER_WORDS, 8)
         elif self.forgotten_count % FILTER_KEYS == 0:
-            for word in range(FILTER_WORDS):
+            for word in range(<size_t>FILTER_WORDS):
                 self.forgotten[2 * word + newer] = 0
         self.forgotten[2 * (key >> 48) + newer] |= filter_bits(key)
         self.forgotten_count += 1

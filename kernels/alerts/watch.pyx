@@ -1,0 +1,3 @@
+cdef class Watch:
+    def __cinit__(self):
+        self.table, self.kept = Table(), {}
