@@ -25,6 +25,7 @@ from motifd.store import MSPS, Channel, Head, RecordBatch, Revision, Store, View
 log = logging.getLogger("motifd")
 
 CHECKPOINT_BYTES_A_SECOND = 400e6
+PAUSE_SHARE = 1 / 300  # of the time, so that checkpoints stay out of the 99th percentile
 LEAST_GARBAGE_BYTES = 1 << 18
 TURN_SHARE = 0.1  # of a window, in one commit
 UNSAVED_SHARE = 0.7  # of a window, between two checkpoints
@@ -55,6 +56,7 @@ class StoredStream:
         self._journal_revisions = self._journal_bytes = 0  # since it was last folded
         self._result_bytes = 0  # of what it was folded into
         self._unsaved_bytes = 0  # of the records since the last checkpoint was tried
+        self._saved_at = time.monotonic()
         self._saved_next = 0  # a restart needs the records from this one on, in the window or not
 
     @classmethod
@@ -156,9 +158,14 @@ class StoredStream:
         It holds everything up, so the longer it takes, the more seconds of silence count as idle.
         """
         cost = self._checkpoint_seconds
-        idle = silence > max(1.0, cost * 4)
-        patience = max(0.05, cost / 2) if idle else max(2.0, cost * 10)
-        return self._unsaved_seconds > patience or self._is_turning_over
+        if self._is_turning_over:
+            return True
+        if silence > max(1.0, cost * 4):
+            return self._unsaved_seconds > max(0.05, cost / 2)
+        # A stream that keeps up with its records has latency to lose, so it pauses seldom.
+        elapsed = time.monotonic() - self._saved_at
+        can_pause = self._unsaved_seconds > elapsed / 2 or cost < elapsed * PAUSE_SHARE
+        return can_pause and self._unsaved_seconds > max(2.0, cost * 10)
 
     @property
     def _checkpoint_seconds(self) -> float:
@@ -178,7 +185,7 @@ class StoredStream:
         if self.lookout:
             arrays |= nested("alerts", self.lookout.save())
         store.write_checkpoint(self.name, LAYOUT, settings, arrays, self.head.first)
-        self._saved_next = self.head.next
+        self._saved_at, self._saved_next = time.monotonic(), self.head.next
         store.forget_mapped_pages()
         self.fold_journal(store, biases_at_rest)
 
