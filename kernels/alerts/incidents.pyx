@@ -93,18 +93,18 @@ cdef void accept(Incidents* incidents, Table table, size_t place, int64_t record
         cue = &table.cues[i]
         if cue.standing == RISEN or cue.is_masked:
             if cue.incident == place:
-                unlearn(cue)
+                unlearn(cue, incidents.clock)
         elif cue.standing == KNOWN and share > UPHEAVAL:
-            unlearn(cue)
+            unlearn(cue, incidents.clock)
     incident.key = 0
     recount(incidents)
 
 
-cdef void unlearn(Cue* cue) noexcept nogil:
+cdef void unlearn(Cue* cue, double clock) noexcept nogil:
     clear(&cue.usual)
     clear(&cue.seconds)
     drop_run(cue)
-    cue.standing, cue.drag, cue.is_masked = KNOWN, INFINITY, False
+    cue.standing, cue.drag, cue.is_masked, cue.seen_at = KNOWN, INFINITY, False, clock
 
 
 cdef void recount(Incidents* incidents) noexcept nogil:

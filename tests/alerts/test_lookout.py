@@ -78,11 +78,9 @@ def test_when_the_commonest_message_stops_the_rest_do_not_surge():
 
 def test_a_flood_makes_nothing_else_silent_and_in_time_is_the_usual():
     stream = watched(tokens="log")
-    stream.feed(traffic(30_000, {"queue is full": 5000}, beat=None)[:4000])
-    assert told(stream.alerts) == [("new", "queue is full")]
-    stream.feed(traffic(30_000, {"queue is full": 5000}, beat=None))
-    stream.feed(traffic(3000, beat=None))
-    assert told(stream.alerts)[1:] == [("silent", "queue is full")]
+    flood = [line for usual in traffic(1500) for line in [usual, *["queue is full"] * 20]]
+    assert told(stream.feed(flood)) == [("new", "queue is full")]
+    assert told(stream.feed(traffic(3000))) == [("silent", "queue is full")]
 
 
 def test_separate_incidents_are_each_told_even_at_once_or_again():
