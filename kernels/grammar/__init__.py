@@ -7,6 +7,7 @@ from motifd.kernels.errors import MotifdError
 from motifd.kernels.grammar.bias import Bias
 from motifd.kernels.grammar.engine import Cancelled, Runaway
 from motifd.kernels.grammar.miner import GrammarMiner, mine
+from motifd.kernels.grammar.misfit import misfit
 
 __all__ = [
     "Bias",
@@ -14,6 +15,7 @@ __all__ = [
     "GrammarMiner",
     "Runaway",
     "mine",
+    "misfit",
     "parse_bias",
     "preset_names",
     "preset_source",
