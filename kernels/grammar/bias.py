@@ -154,8 +154,8 @@ class Bias:
     shows_remaining: bool = False
     """Whether a pattern is the tokens whose productions are not deleted."""
     containment: Containment = "refinements"
-    is_grounded: bool = False
-    """Whether some productions were written out for the tokens of one window."""
+    written: "Bias | None" = None
+    """The original, if some of its productions were written out for the tokens of one window."""
 
     @property
     def start(self) -> str:

@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from motifd.kernels.errors import MotifdError
@@ -50,6 +50,7 @@ class Choice(NamedTuple):
 class Family:
     def __init__(self, bias: Bias) -> None:
         self.bias = bias
+        self._copied_under = cache(self._gather_copied)
         self.indexes: dict[str, list[int]] = {name: [] for name in bias.rules}
         for index, production in enumerate(bias.productions):
             self.indexes[production.head].append(index)
@@ -75,8 +76,29 @@ class Family:
     @cached_property
     def templates(self) -> frozenset[str]:
         """The nonterminals that can come to be copied."""
-        names = {site.name for site in self.sites if site.copied_in}
-        waiting = [index for site in self.sites for index in site.productions]
+        return frozenset().union(*map(self._copied_from, self.sites))
+
+    @cached_property
+    def has_twins(self) -> bool:
+        """Whether two copies of one nonterminal can be open at once."""
+        if self.to_ground:
+            return True
+        offered = [index for site in self.sites for index in site.productions]
+        offered += [index for name in self.templates for index in self.offers(name)]
+        groups = [list(map(self._copied_from, self.sites))]
+        for index in offered:
+            names = [
+                self.bias.productions[index].nonterminals[at].name for at in self.copies(index)
+            ]
+            groups += [[self._copied_under(name, self.offers(name)) for name in names]]
+        return any(sum(map(len, group)) > len(set().union(*group)) for group in groups)
+
+    def _copied_from(self, site: Site) -> frozenset[str]:
+        return self._copied_under(site.name if site.copied_in else None, site.productions)
+
+    def _gather_copied(self, copy: str | None, offers: tuple[int, ...]) -> frozenset[str]:
+        """`copy`, and all the nonterminals that choosing among `offers` can come to copy."""
+        names, waiting = {copy} if copy else set(), list(offers)
         while waiting:
             index = waiting.pop()
             for at in self.copies(index):
@@ -229,7 +251,7 @@ class Family:
                     f"bias {self.bias.name}: {production.head} makes a copy for each of more than "
                     f"{limits.PRODUCTIONS:,} values; mark it `select`, or write ^ for its @"
                 )
-        return replace(self.bias, productions=tuple(productions), is_grounded=True)
+        return replace(self.bias, productions=tuple(productions), written=self.bias)
 
 
 def assignments(production: Production, members: Members) -> Iterator[tuple[str, ...]]:

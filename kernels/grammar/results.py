@@ -153,22 +153,29 @@ class Results:
         return dict(self.workspace.wording.deletable(self.members))
 
     def _texts(self, nodes: Int64s) -> list[str]:
-        describe = functools.cache(self.workspace.wording.describe)
+        wording, family = self.workspace.wording, self.workspace.family
 
-        def in_order(choices: tuple[Choice, ...]) -> Iterator[str]:
+        @functools.cache
+        def describe(choice: Choice, copies: int) -> tuple[str, int]:
+            if not wording.numbers_copies:
+                return wording.describe(choice.production, choice.values), 0
+            made = len(family.copies(choice.production))
+            return wording.describe_at(choice, copies), copies + made
+
+        def extended(so_far: tuple[str, int], choice: Choice) -> tuple[str, int]:
+            """A text, and how many copies its choices have made."""
+            text, (part, copies) = so_far[0], describe(choice, so_far[1])
+            return f"{text}, {part}" if text else part, copies
+
+        def in_order(choices: tuple[Choice, ...]) -> Iterator[Choice]:
             # Deletions at a site were made by token number, which differs from miner to miner.
             for _, alike in itertools.groupby(choices, key=lambda choice: choice.site):
-                yield from (describe(each.production, each.values) for each in sorted(alike))
+                yield from sorted(alike)
 
-        def extended(text: str, choice: Choice) -> str:
-            part = describe(choice.production, choice.values)
-            return f"{text}, {part}" if text else part
-
-        if any(
-            each.kind == "delete" and each.variables for each in self.workspace.bias.productions
-        ):
-            return [", ".join(in_order(choices)) for choices in self._choices(nodes)]
-        return self._fold(nodes, "", extended)
+        if any(each.kind == "delete" and each.variables for each in family.bias.productions):
+            ordered = map(in_order, self._choices(nodes))
+            return [functools.reduce(extended, choices, ("", 0))[0] for choices in ordered]
+        return [text for text, _ in self._fold(nodes, ("", 0), extended)]
 
     def _lines(self, nodes: Int64s) -> list[list[str]]:
         return [self.workspace.family.lines(each, self.members) for each in self._choices(nodes)]

@@ -26,7 +26,9 @@ cdef class Search:
     cdef object hashes        # owns path.hashes
     cdef object unreachable   # None, or as Family.has_unreachable for (site, production, values)
     cdef size_t templates     # how many nonterminals can be copied
+    cdef bint omissible       # as fast.may_omit_choices
     cdef size_t deepest       # the nesting past which the bias cannot be narrowing
+    cdef double probe_time    # when to `probe`, in seconds; 0 for never
     cdef size_t work          # since the watch was last checked
     # The children waiting at each grammar on the path, end to end, and for each its node or 0.
     cdef Tally waiting

@@ -16,6 +16,7 @@ class Search:
         min_support: int,
         watch: Watch,
         templates: int,
+        omissible: bool,
         unreachable: Callable[[list[tuple[int, int, int]]], bool] | None,
     ) -> None: ...
     @property

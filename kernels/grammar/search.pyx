@@ -20,14 +20,19 @@ cdef uint32_t MOST_DELETIONS = limits.RESULTS.bit_length() - 1
 cdef size_t WORK_BETWEEN_CHECKS = 1 << 14
 cdef size_t MOST_RESULTS = limits.RESULTS
 cdef uint32_t HANDED_OVER = 0xFFFFFFFF  # in `nodes`: another thread enters this child
+cdef size_t RESULTS_BETWEEN_ESTIMATES = 32
+cdef double SECONDS_BEFORE_PROBE = 1
 cdef double SHORTEST_PAUSE = 0.003
 cdef double SECONDS_TO_GRAFT = 2e-7  # a grammar, with some margin
+
+cdef enum:
+    CHOICES_TO_ESTIMATE = 256
 
 
 cdef class Search:
     def __init__(
         self, Space space, Tree tree, Border border, *, hashes, masks, int64_t min_support,
-        Watch watch, size_t templates, unreachable
+        Watch watch, size_t templates, bint omissible, unreachable
     ):
         self.path = Path(space)
         self.hashes = hashes
@@ -39,11 +44,12 @@ cdef class Search:
         self.min_support = min_support
         self.watch = watch
         self.templates = templates
+        self.omissible = omissible
         self.unreachable = unreachable
         self.visits = <Visit*>allocate(limits.CHOICES + 1, sizeof(Visit))
         self.twin = functools.partial(
             Search, space, border=None, hashes=hashes, masks=masks, min_support=min_support,
-            watch=watch, templates=templates, unreachable=unreachable
+            watch=watch, templates=templates, omissible=omissible, unreachable=unreachable
         )
 
     def __dealloc__(self):
@@ -59,6 +65,8 @@ cdef class Search:
         self.start(engine)
         if self.path.steps[0].open == NO_SITE:
             return
+        if self.omissible and hasattr(engine, "fork"):
+            self.probe_time = self.started + SECONDS_BEFORE_PROBE
         if threads > 1 and self.border is None and hasattr(engine, "fork"):
             self.crew = Crew(threads)
             self.crew.lead(self.grow_all, self.tree)
@@ -81,6 +89,32 @@ cdef class Search:
                     self.path.push(&self.waiting.options[depth].choice)
                     self.engine.enter(self.path, 0)
             self.descend(0, self.top)
+
+    def probe(self, Engine engine):
+        """Follow one path of high support, in case it implies too many results.
+
+        The search itself may spend minutes among short patterns before it meets a long one.
+        """
+        cdef Option* best
+        cdef Option* option
+        cdef uint64_t last = 0
+        cdef size_t index
+        while self.path.depth < CHOICES_TO_ESTIMATE:
+            self.waiting.size, best = 0, NULL
+            with nogil:
+                self.restrictions.collect(engine, self.min_support, self.waiting)
+            for index in range(self.waiting.size):
+                option = &self.waiting.options[index]
+                if option.choice.values != last and (not best or option.support > best.support):
+                    best = option  # a repeat would add few subsequences
+            if not best:
+                return
+            last = best.choice.values
+            engine.prepare(self.path, best, 1)
+            self.path.push(&best.choice)
+            engine.enter(self.path, 0)
+            if implies_too_many(self.path):
+                raise too_many_results(self.path.space.bias)
 
     cdef int start(self, Engine engine) except -1:
         # Nested any deeper, some nonterminal has been copied into itself without taking a token.
@@ -161,7 +195,10 @@ cdef class Search:
 
     cdef uint32_t record(self, uint32_t parent, int64_t support) except 0 nogil:
         cdef const Step* step = &self.path.steps[self.path.depth]
-        if step.deletions > MOST_DELETIONS:
+        if step.deletions > MOST_DELETIONS or (
+            self.omissible and self.path.depth > MOST_DELETIONS
+            and self.tree.size % RESULTS_BETWEEN_ESTIMATES == 0 and implies_too_many(self.path)
+        ):
             with gil:
                 raise too_many_results(self.path.space.bias)
         if self.path.sites[step.choice.site].nesting > self.deepest:
@@ -244,7 +281,35 @@ cdef class Search:
         if self.work >= WORK_BETWEEN_CHECKS:
             self.work = 0
             self.watch.check()
+            if 0 < self.probe_time < now():
+                self.probe_time = 0
+                with gil:
+                    self.twin(Tree()).probe(self.engine.fork())
         return 0
+
+
+cdef bint implies_too_many(Path path) noexcept nogil:
+    """Whether the latest choices of one production have more subsequences than may be results.
+
+    Each of those is frequent too, so this knows at once what counting would take hours to find.
+    """
+    cdef size_t counts[CHOICES_TO_ESTIMATE]  # of the distinct ones of last[-1] ... last[-index]
+    cdef const Step* last = path.steps + path.depth
+    cdef size_t index, twin
+    counts[0] = 1
+    for index in range(1, min(path.depth - 1, <size_t>CHOICES_TO_ESTIMATE)):
+        if not (
+            last.choice.production == (last - index).choice.production
+            == (last - index - 1).choice.production
+        ):
+            break
+        twin = index - 1
+        while twin and (last - twin).choice.values != (last - index).choice.values:
+            twin -= 1
+        counts[index] = 2 * counts[index - 1] - (counts[twin - 1] if twin else 0)
+        if counts[index] > MOST_RESULTS:
+            return True
+    return False
 
 
 # Apart, because a nogil function with a Python variable takes the GIL every time it returns.

@@ -49,6 +49,9 @@ class Vocabulary:
     def release(self, tokens: UInt32s) -> None:
         self.counts -= np.bincount(tokens, minlength=len(self.counts))
 
+    def is_present(self, text: str) -> bool:
+        return text in self.numbers and bool(self.counts[self.numbers[text]])
+
     def present(self) -> UInt64s:
         """`masks`, but 0 for a token that is not in the window."""
         return self.masks * (self.counts > 0)

@@ -1,10 +1,11 @@
 """From a grammar's choices to its pattern and text, and from a pattern back to choices."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from motifd.kernels.grammar.bias import Nonterminal, Token, Variable, flatten, spell
+from motifd.kernels.grammar.bias import Both, Nonterminal, Symbol, Token, Variable, flatten, spell
 from motifd.kernels.grammar.derivation import instance
 from motifd.kernels.grammar.family import Choice, Family, Members, assignments, tokens_of
 from motifd.kernels.patterns import Style
@@ -32,23 +33,37 @@ class _Pick(NamedTuple):
     production: int
 
 
+_Item: TypeAlias = Token | Variable | _Start | _Copy
+
+
+class _Agenda(NamedTuple):
+    """The items that are still to be read, as a linked list."""
+
+    item: _Item
+    pick: int  # that it belongs to
+    rest: "_Agenda | None"
+    tokens: int  # the fewest that the list takes
+    is_closed: bool  # whether it takes no more than those
+
+
 class _Reading(NamedTuple):
     """Part of the way through a pattern."""
 
-    agenda: Any  # a linked list of (outline item, the pick that it belongs to)
+    agenda: _Agenda | None
     position: int
     picks: tuple[_Pick, ...]
     values: dict[tuple[int, str], str]  # by pick and variable
     met: frozenset[int]  # starting sites
-    promised: int = 0  # tokens that the picks show; with left recursion, more than are read yet
 
 
 class Wording:
     def __init__(self, family: Family) -> None:
         self.family = family
         self.bias = family.bias
+        # A text must not depend on the window, as the number of sites can.
+        self._written = Family(family.bias.written) if family.bias.written else family
         self.starts = [_Start(at) for at, site in enumerate(family.sites) if not site.deletes]
-        self._outlines: dict[int, list[Token | Variable | _Start | _Copy]] = {}
+        self._outlines: dict[int, list[_Item]] = {}
         self._within: dict[Nonterminal, list[_Start]] = {}
 
     @cached_property
@@ -67,18 +82,20 @@ class Wording:
     @cached_property
     def style(self) -> Style | None:
         """None if the tokens alone would not tell what was chosen."""
-        # A text must not depend on the window, as the number of sites can.
-        varies = self.bias.is_grounded or self.family.to_ground
+        varies = self._written.to_ground
         if self.bias.style or varies or not len(self.family.sites) == len(self.starts) == 1:
             return self.bias.style
         productions = [self.bias.productions[index] for index in self.selectable]
+        neighbours = (itertools.pairwise(self.outline(index)) for index in self.selectable)
+        if any(type(one) is type(other) is _Copy for pairs in neighbours for one, other in pairs):
+            return None
         if len({each.head for each in productions}) == len(productions) and all(
             each.variables for each in productions
         ):
             return Style("", " ", "")
         return None
 
-    def outline(self, index: int) -> list[Token | Variable | _Start | _Copy]:
+    def outline(self, index: int) -> list[_Item]:
         """What selecting a production puts in the pattern."""
         if index not in self._outlines:
             outline = self._outlines[index] = []
@@ -102,16 +119,51 @@ class Wording:
             self._within[symbol] = [numbers[site] for site in sites if site in numbers]
         return self._within[symbol]
 
-    def describe(self, index: int, values: tuple[str, ...]) -> str:
+    @property
+    def numbers_copies(self) -> bool:
+        """Whether a text needs more than a nonterminal's name to say which copy it means."""
+        return self._written.has_twins
+
+    def describe_at(self, choice: Choice, copies_made: int) -> str:
+        """One choice, with each copy numbered as in the whole grammar."""
+        sites = self.family.sites
+        number = len(self._first_copies) + 1
+        if choice.site >= len(sites):
+            suffix = f"_{number + choice.site - len(sites)}"
+        elif place := sites[choice.site].copied_in:
+            holder = self.bias.productions[place[0]]
+            suffix = f"_{self._first_copies.index((holder.number, place[1])) + 1}"
+            suffix += f"[{' '.join(holder.values)}]" if holder.values else ""
+        else:
+            suffix = ""
+        return self.describe(choice.production, choice.values, suffix, number + copies_made)
+
+    @cached_property
+    def _first_copies(self) -> list[tuple[int, int]]:
+        return [site.copied_in for site in self._written.sites if site.copied_in]
+
+    def describe(
+        self, index: int, values: tuple[str, ...], suffix: str = "", first_copy: int | None = None
+    ) -> str:
         """One choice. Its tokens are enough if nothing else was on offer."""
         production = self.bias.productions[index]
         tokens = tokens_of(production, values)
         offers = {self.bias.productions[at].number for at in self.family.offers(production.head)}
         only = production.kind != "delete" and len(offers) == 1
-        body = instance(production, values).body
-        words = (each.text if isinstance(each, Token) else str(each).lstrip("@^") for each in body)
-        text = " ".join(tokens if only and tokens else words) or spell(())
-        return f"{production.head} {'≠' if production.kind == 'delete' else '='} {text}"
+        copied, occurrences = self.family.copies(index), itertools.count()
+
+        def word(symbol: Symbol) -> str:
+            if isinstance(symbol, Both):
+                return f"({symbol.guard} & {' '.join(map(word, symbol.body)) or spell(())})"
+            if not isinstance(symbol, Nonterminal):
+                return symbol.text if isinstance(symbol, Token) else str(symbol)
+            if (at := next(occurrences)) in copied and first_copy is not None:
+                return f"{symbol.name}_{first_copy + copied.index(at)}"
+            return symbol.name
+
+        words = tokens if only and tokens else map(word, instance(production, values).body)
+        sign = "≠" if production.kind == "delete" else "="
+        return f"{production.head}{suffix} {sign} {' '.join(words) or spell(())}"
 
     def pattern(self, choices: Sequence[Choice]) -> list[str]:
         """The tokens of the selected bodies, in the order that they match."""
@@ -147,26 +199,32 @@ class Wording:
         self, pattern: Sequence[str], holds: Callable[[str, str], bool]
     ) -> list[Choice] | None:
         """Selections that have this pattern, in the search's order. `holds(set, token)`."""
-        agenda = _prepended([(start, -1) for start in self.starts], None)
+        agenda = _prepended(self.starts, -1, None)
         stack = [_Reading(agenda, 0, (), {}, frozenset())]
         for _ in range(_MOST_ATTEMPTS):
             if not stack:
                 break
             reading = stack.pop()
             if reading.agenda:
-                stack += self._advance(reading, pattern, holds)
+                stack += self._advance(reading, reading.agenda, pattern, holds)
             elif reading.position == len(pattern):
                 return self._in_order(reading)
         return None
 
     def _advance(
-        self, reading: _Reading, pattern: Sequence[str], holds: Callable[[str, str], bool]
+        self,
+        reading: _Reading,
+        agenda: _Agenda,
+        pattern: Sequence[str],
+        holds: Callable[[str, str], bool],
     ) -> Iterator[_Reading]:
         """The ways to deal with the next item, the most promising last."""
-        (item, pick), agenda = reading.agenda
-        reading = reading._replace(agenda=agenda)
+        item, pick = agenda.item, agenda.pick
+        reading = reading._replace(agenda=agenda.rest)
         if isinstance(item, _Start | _Copy):
-            yield from self._open(reading, item, pick, len(pattern))
+            for option in self._open(reading, item, pick):
+                if self._may_end(option, pattern, holds):
+                    yield option
         elif reading.position < len(pattern):
             token = pattern[reading.position]
             reading = reading._replace(position=reading.position + 1)
@@ -177,9 +235,30 @@ class Wording:
                 if holds(sets[item.name], token):
                     yield reading._replace(values=reading.values | {(pick, item.name): token})
 
-    def _open(
-        self, reading: _Reading, item: _Start | _Copy, pick: int, length: int
-    ) -> list[_Reading]:
+    def _may_end(
+        self, reading: _Reading, pattern: Sequence[str], holds: Callable[[str, str], bool]
+    ) -> bool:
+        """Whether the agenda fits what is left of the pattern, as far as can be told yet.
+
+        Left recursion reads nothing until its last choice, so only this keeps it from trying all.
+        """
+        agenda, left = reading.agenda, len(pattern) - reading.position
+        if agenda is None or agenda.is_closed:
+            return left == (agenda.tokens if agenda else 0)
+        if agenda.tokens > left:
+            return False
+        while agenda and agenda.pick == len(reading.picks) - 1:
+            if agenda.is_closed:
+                item, token = agenda.item, pattern[-agenda.tokens]
+                sets = dict(self.bias.productions[reading.picks[-1].production].variables)
+                if isinstance(item, Token) and item.text != token:
+                    return False
+                if isinstance(item, Variable) and not holds(sets[item.name], token):
+                    return False
+            agenda = agenda.rest
+        return True
+
+    def _open(self, reading: _Reading, item: _Start | _Copy, pick: int) -> list[_Reading]:
         """Select something that shows, or else nothing, or else something that does not."""
         origin: int | tuple[int, int]
         if isinstance(item, _Copy):
@@ -189,20 +268,16 @@ class Wording:
             offers = () if origin in reading.met else self.family.sites[origin].productions
             reading = reading._replace(met=reading.met | {origin})
         readings = [reading]
-        if len(reading.picks) < (reading.promised + 1) * (len(self.family.templates) + 1) + len(
-            self.starts
-        ):
+        placed = reading.position + (reading.agenda.tokens if reading.agenda else 0)
+        if len(reading.picks) < (placed + 1) * (len(self.family.templates) + 1) + len(self.starts):
             for index in reversed(offers):
                 outline = self.outline(index)
-                shown = sum(isinstance(each, Token | Variable) for each in outline)
-                if reading.promised + shown <= length:
-                    items = [(each, len(reading.picks)) for each in outline]
-                    selected = reading._replace(
-                        agenda=_prepended(items, reading.agenda),
-                        promised=reading.promised + shown,
-                        picks=(*reading.picks, _Pick(origin, index)),
-                    )
-                    readings.insert(len(readings) if shown else 0, selected)
+                shows = any(isinstance(each, Token | Variable) for each in outline)
+                selected = reading._replace(
+                    agenda=_prepended(outline, len(reading.picks), reading.agenda),
+                    picks=(*reading.picks, _Pick(origin, index)),
+                )
+                readings.insert(len(readings) if shows else 0, selected)
         return readings
 
     def _in_order(self, reading: _Reading) -> list[Choice]:
@@ -224,7 +299,9 @@ class Wording:
         return choices
 
 
-def _prepended(items: list[Any], rest: Any) -> Any:
+def _prepended(items: Sequence[_Item], pick: int, rest: _Agenda | None) -> _Agenda | None:
     for item in reversed(items):
-        rest = (item, rest)
+        shows = isinstance(item, Token | Variable)
+        tokens, is_closed = (rest.tokens, rest.is_closed) if rest else (0, True)
+        rest = _Agenda(item, pick, rest, tokens + shows, is_closed and shows)
     return rest

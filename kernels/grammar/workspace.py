@@ -10,10 +10,10 @@ import numpy as np
 
 from motifd.kernels.arrays import Delta, Int64s
 from motifd.kernels.grammar.bias import Bias
-from motifd.kernels.grammar.cyk.trie import TooLarge
+from motifd.kernels.grammar.cyk.trie import TooLarge, TrieTooLarge
 from motifd.kernels.grammar.engine import Corpus, Engine, Runaway, Space, Watch
 from motifd.kernels.grammar.family import Choice, Family
-from motifd.kernels.grammar.fast import choose_engine, chosen_tokens
+from motifd.kernels.grammar.fast import choose_engine, chosen_tokens, may_omit_choices
 from motifd.kernels.grammar.live import Update
 from motifd.kernels.grammar.search import Cursor, Search
 from motifd.kernels.grammar.sets import membership
@@ -115,6 +115,7 @@ class Workspace:
             min_support=min_support,
             watch=self.watch,
             templates=len(self.family.templates),
+            omissible=may_omit_choices(self.bias),
             unreachable=self._unreachable if self.family.is_fragile else None,
         )
 
@@ -123,9 +124,11 @@ class Workspace:
         try:
             yield
         except TooLarge as limit:
+            # The trie is built before anything is counted, so no threshold makes it smaller.
+            cure = "set a `window`" if isinstance(limit, TrieTooLarge) else "raise min_support"
             raise Runaway(
-                f"bias {self.bias.name} needs more than {limit} to parse this data; raise "
-                "min_support, or parse shorter pieces with `support substring` and `span`"
+                f"bias {self.bias.name} needs more than {limit} to parse this data; "
+                f"parse shorter pieces with `support substring` and `span`, or {cure}"
             ) from None
 
     @cached_property
@@ -149,7 +152,7 @@ class Workspace:
 
     def find(self, pattern: Sequence[str]) -> tuple[int, Int64s] | None:
         """The support and the supporting records, or None if no grammar has this pattern."""
-        choices = self._choices_for(pattern)
+        choices = self._choices_for(self._unstyled(pattern))
         if choices is None:
             return None
         if any(value not in self.vocabulary.numbers for each in choices for value in each.values):
@@ -163,6 +166,16 @@ class Workspace:
         supports = cursor.supports()
         records = np.flatnonzero(np.append(supports, 0)[sequences])
         return int(supports @ corpus.copies()), records
+
+    def _unstyled(self, words: Sequence[str]) -> Sequence[str]:
+        """The tokens of a result's text, such as `{a, b}`, that was split at its spaces."""
+        style, text = self.wording.style, " ".join(words)
+        if not (style and style.separator) or all(map(self.vocabulary.is_present, words)):
+            return words
+        if not (text.startswith(style.opening) and text.endswith(style.closing)):
+            return words
+        tokens = text.removeprefix(style.opening).removesuffix(style.closing).split(style.separator)
+        return tokens if all(map(self.vocabulary.is_present, tokens)) else words
 
     def _choices_for(self, pattern: Sequence[str]) -> list[Choice] | None:
         if self.bias.shows_remaining:

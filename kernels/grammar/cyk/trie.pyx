@@ -17,6 +17,10 @@ class TooLarge(Exception):
     """The general engine would need more memory or time than its limits allow."""
 
 
+class TrieTooLarge(TooLarge):
+    """The sequences have too many substrings, whatever is looked for in them."""
+
+
 @cython.final
 cdef class Trie:
     def __init__(self, Corpus corpus, size_t span, Watch watch, bint share):
@@ -55,7 +59,7 @@ cdef class Trie:
                 push_uint32(&self.growing, position)
                 total += 1 + min(span, stop - position)
         if total > limits.SUBSTRINGS:
-            raise TooLarge(f"{limits.SUBSTRINGS:,} substrings")
+            raise TrieTooLarge(f"{limits.SUBSTRINGS:,} substrings")
         self.rows[corpus.size] = total
         self.nodes = <uint32_t*>allocate_zeroed(total + 1, 4)
         return 0
@@ -88,7 +92,7 @@ cdef class Trie:
     cdef inline int add_node(self, size_t start, size_t length) except -1 nogil:
         if self.starts.size == MOST_NODES:
             with gil:
-                raise TooLarge(f"{MOST_NODES:,} distinct substrings")
+                raise TrieTooLarge(f"{MOST_NODES:,} distinct substrings")
         self.starts.data[self.starts.size] = start
         self.lengths.data[self.starts.size] = length
         self.repeated.data[self.starts.size] = False

@@ -81,6 +81,11 @@ def chosen_tokens(bias: Bias) -> Literal["adjacent", "present", "unknown"]:
     return "present" if isinstance(plan, ChainPlan | TreePlan) else "unknown"
 
 
+def may_omit_choices(bias: Bias) -> bool:
+    """Whether a choice between two others of its production can go without any loss of support."""
+    return analyse(bias).engine in ("eclat", "subsequences", "embedded-trees")
+
+
 def _engine(bias: Bias, plan: Plan) -> str:
     if isinstance(plan, TreePlan):
         return "embedded-trees" if plan.embedded else "induced-trees"

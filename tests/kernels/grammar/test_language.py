@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motifd.kernels.errors import MotifdError
-from motifd.kernels.grammar import limits, parse_bias, preset_source
+from motifd.kernels.grammar import limits, misfit, parse_bias, preset_source
 from tests.kernels.grammar.samples import mined, supports
 
 
@@ -23,7 +23,20 @@ def matches(body, texts, rest=""):
         ("S -> a", "1, column 6", 'write "a" for a token'),
         ('S "a"', "1, column 3", "write '->'"),
         ('S -> "a', "1, column 6", "never closed"),
-        ('S -> "a" |', "1, column 11", "unexpected end of line"),
+        ('S -> "a" |', "1, column 11", "unexpected end of line; write () for an empty body"),
+        ('S ::= "a"', "1, column 3", "write '->'"),
+        ('\n// note\nS -> "a"', "2, column 1", "a comment with #"),
+        ("support: positions", "1, column 8", "leave it out"),
+        ("support", "1, column 8", "entire, substring or positions"),
+        ("suport positions", "1, column 8", "or start the line with select"),
+        ('S -> span\n\n  # next\nspan -> "a"', "4, column 6", "another name"),
+        ('set A = "a", "b"', "1, column 12", "with spaces"),
+        ("set A = /a/i", "1, column 12", "flags inside"),
+        ('My-Rule -> "a"', "1, column 3", "only letters"),
+        ('S -> ("a" | "b")', "1, column 7", "do not group"),
+        ("S -> x for x in /a/", "1, column 17", "`set Name = ...`"),
+        ("S -> x y for x, y in any", "1, column 15", "y in Set`"),
+        ('S -> "a";', "1, column 9", "ends with its line"),
         ('# one\nS -> "a"\n  | $', "3, column 5", "double quotes"),
         ('S -> "\\q"', "1, column 6", "bad escape"),
         ("S -> x for x in Nope", "1, column 17", "add `set Nope"),
@@ -113,6 +126,8 @@ def test_repetition(body, lengths):
         ('set A = not "a"', ["b"]),
         ("set A = /[ab]/  # the whole token", ["a", "b"]),
         ('A -> "a"\n\t| "b" "a"', ["a", "ba"]),
+        ('A -> "a"\r\n\n  # not | "b"\n  | "b" "a"', ["a", "ba"]),
+        ("A -> x x\n  for x in any", ["aa"]),
     ],
 )
 def test_recursion_cycles_ambiguity_variables_and_sets(rules, wanted):
@@ -168,6 +183,56 @@ def test_without_default_the_end_of_a_pattern_is_a_choice():
     assert [each.text for each in mined(source.format(""), ["ab"], 1, report="maximal")] == [
         "Rest = a Rest, Rest = b Rest, Rest = ()"
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "sequences", "texts"),
+    [
+        (
+            "S -> @A @A\nA -> x for x in any",
+            ["aa"],
+            {"A_1 = a", "A_2 = a", "A_1 = a, A_2 = a"},
+        ),
+        (
+            'S -> @T\nT -> x ^T ^T for x in any\ndefault T -> ()',
+            ["ab"],
+            {"T_1 = a", "T_1 = a, T_2 = b", "T_1 = a, T_3 = b"},
+        ),
+        (
+            'S -> @T\nT -> "a" ^T ^T | "b"',
+            ["abb"],
+            {"T_1 = a T_2 T_3" + rest for rest in ("", ", T_2 = b", ", T_3 = b")}
+            | {"T_1 = a T_2 T_3, T_2 = b, T_3 = b"},
+        ),
+        (
+            'set C = "p" "q"\nS -> c @A for c in C\nA -> "a"',
+            ["pa", "qa"],
+            {"A_1[p] = a", "A_1[q] = a", "A_1[p] = a, A_1[q] = a"},
+        ),
+    ],
+    ids=range(4),
+)
+def test_a_text_tells_copies_apart(source, sequences, texts):
+    assert sorted(each.text for each in mined(source, sequences, 1)) == sorted(texts)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ('A -> "a"\nS -> A B\nselect B -> "b"', "no choice that its first head, A, leads to"),
+        ("S -> ^A\nA -> x ^A for x in any", "no choice"),
+        (preset_source("subtrees"), 'expects "("'),
+        ("set A = /A/\nselect S -> x for x in A", "set A of bias test holds no token"),
+    ],
+    ids=range(4),
+)
+def test_why_a_bias_finds_nothing(source, words):
+    assert words in misfit(parse_bias(source, name="test"), ["a", "b"])
+
+
+def test_a_bias_that_suits_the_data_is_no_misfit():
+    bias = parse_bias('set Unused = "z"\nselect S -> "a" x for x in any', name="test")
+    assert misfit(bias, ["a", "b"]) is None
 
 
 def test_fifty_thousand_tokens_are_not_fifty_thousand_productions():

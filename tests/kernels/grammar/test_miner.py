@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import random
 import signal
 import threading
 
@@ -165,6 +166,31 @@ def test_find_measures_any_member_of_the_family(name, pattern, support, records,
     assert (found[0], found[1].tolist()) == (support, records)
 
 
+@pytest.mark.parametrize("bodies", ["^L x any* for x in any", '^L "a" any* | ^L "b" any*'])
+@pytest.mark.parametrize("engines", [general_engine, best_engine])
+def test_find_reads_a_long_pattern_of_a_left_recursive_bias(bodies, engines):
+    bias = parse_bias(f"S -> @L\nL -> {bodies}\ndefault L -> any*", name="left")
+    miner, pattern = GrammarMiner(bias, engines=engines), "abbab" * 6
+    miner.update(*Feed().move([(None, "ba"), (None, f"b{pattern}a")]), 9)
+    support, records = miner.find(list(pattern))
+    assert (support, records.tolist()) == (1, [1])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "support"),
+    [
+        ("subsequences", "a … c", 2),
+        ("itemsets", "{a, c}", 3),
+        ("supersets", "{a, c}", 2),
+        ("disjunctions", "b ∨ d", 2),
+    ],
+)
+def test_find_takes_the_text_of_a_result(name, text, support):
+    miner = GrammarMiner(preset(name))
+    miner.update(*Feed().move([(None, each) for each in ("abc", "ac", "ca", "d")]), 1)
+    assert miner.find(text.split())[0] == support
+
+
 def test_find_refuses_a_pattern_outside_the_family():
     with pytest.raises(MotifdError, match="no grammar of bias subtrees"):
         GrammarMiner(preset("subtrees")).find(["(", "a"])
@@ -195,7 +221,7 @@ def test_an_id_depends_on_the_choices_alone():
             "smaller sets",
         ),
         ("S -> x @A for x in any\nA -> any", [[str(n)] for n in range(5000)], "mark it `select`"),
-        ("select S -> any* x x for x in any", ["ab" * 20_000], "`span`"),
+        ("select S -> any* x x for x in any", ["ab" * 20_000], "`span`, or set a `window`"),
         (
             "select S -> a b c d e f for " + ", ".join(f"{x} in any" for x in "abcdef"),
             [[str(n)] for n in range(2000)],
@@ -212,6 +238,25 @@ def test_a_runaway_search_says_what_to_change(source, sequences, words):
 def test_billions_of_results_stop_at_the_limit():
     with pytest.raises(Runaway, match="more than 8,388,608 frequent grammars; raise min_support"):
         mined(preset("itemsets"), [list(map(str, range(40)))], 1, engines=best_engine)
+
+
+def test_one_long_pattern_is_enough_to_know_of_too_many():
+    labels = random.Random(1).choices("abcdefgh", k=3000)
+    path = "".join(f"({label}" for label in labels) + ")" * len(labels)
+    with pytest.raises(Runaway, match="more than 8,388,608 frequent grammars"):
+        mined(preset("embedded-subtrees"), [path], 1, engines=best_engine)
+
+
+def test_long_sequences_are_probed_for_too_many():
+    draw = random.Random(1).paretovariate
+    sequences = [[str(int(draw(0.6)) % 300) for _ in range(1000)] for _ in range(1000)]
+    with pytest.raises(Runaway, match="more than 8,388,608 frequent grammars"):
+        mined(preset("subsequences"), sequences, 900, engines=best_engine)
+
+
+def test_a_long_pattern_with_few_subsequences_is_no_runaway():
+    found = mined(preset("subsequences"), ["a" * 60 + "b" * 60 + "c" * 60], 1, engines=best_engine)
+    assert len(found) == 61**3 - 1
 
 
 def test_a_failed_update_leaves_no_partial_result():

@@ -53,7 +53,10 @@ def shown_tokens(bias, choices):
 
 def actual(patterns):
     def parts(each):
-        return sorted(each.pattern if patterns.style else each.text.split(", "))
+        return sorted(each.pattern if patterns.style else plain(each.text).split(", "))
+
+    def plain(text):
+        return re.sub(r"_\d+(\[.*?\])?", "", text)  # without the numbers of copies
 
     assert len(set(patterns.ids.tolist())) == len(patterns)
     return sorted((each.support, parts(each)) for each in patterns)
