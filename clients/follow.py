@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -132,10 +133,16 @@ class Follower:
         if self._file and files == self._fruitless:
             return False
         # Opened first: should it be rotated during the search, the search finds it.
-        file: io.FileIO | gzip.GzipFile = self._open_newest()
+        file: io.FileIO | gzip.GzipFile | None = None
+        with suppress(FileNotFoundError):  # its writer may make it only for the next line
+            file = self._open_newest()
         if successor := find_successor(self._path, place):
-            file.close()
+            if file:
+                file.close()
             file = open_log(successor)
+        elif file is None:
+            self._fruitless = files
+            return False
         elif self._file and not os.fstat(file.fileno()).st_size:
             # The writer may not have moved yet. Besides, an empty file has nothing to be known by.
             file.close()

@@ -13,7 +13,7 @@ Int64s: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 
 # A kernel's whole state, as named one-dimensional contiguous arrays of plain numbers.
 # `save()` may return views, good until the kernel next changes. `restore()` gets fresh
-# writable arrays, and may keep them.
+# writable arrays, and may keep them or take them out.
 Snapshot: TypeAlias = dict[str, np.ndarray[Any, Any]]
 
 LAYOUT = 1

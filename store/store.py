@@ -73,7 +73,7 @@ class Store:
         try:
             while not self._commit_if_it_fits(writes):
                 self._environment.set_mapsize(2 * self._environment.info()["map_size"])
-        except DAMAGE as error:
+        except (*DAMAGE, SystemError) as error:  # the last from deleting on a damaged page
             raise damaged(self.folder, str(error)) from None
         except (lmdb.PanicError, lmdb.MemoryError) as error:  # the handle is of no more use
             raise StoreError(f"cannot write to {self.folder} ({error}): start again") from None

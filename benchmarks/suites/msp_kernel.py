@@ -149,7 +149,7 @@ def documents() -> Iterator[Row]:
     size = structure.nbytes / len(reuters.tokens)
     yield Row("memory of the structure", f"{size:.1f} bytes a token", "40", size <= 40)
     snapshot = structure.save()
-    yield Row("restore it", duration(best_of(3, lambda: PairStructure.restore(snapshot))))
+    yield Row("restore it", duration(best_of(3, lambda: PairStructure.restore(dict(snapshot)))))
 
     text = (DATA / "text/smith_wealth_of_nations.txt").read_text().lower()
     book = Feed.of_lists(numbered([re.findall(r"\w+", text)]), occurrences=True)

@@ -45,6 +45,8 @@ class Desk:
                     respond(queries.look_back(view, live.name, live.head, request))
             case requests.Flush():
                 live.retain(flush=True)
+                if live.stored.has_much_unsaved_work:
+                    live.checkpoint()
                 respond({"warning": live.stream.corpus.misfit})
             case requests.Feed():
                 reason = self._roster.budget.pause_of(live, size)

@@ -224,6 +224,7 @@ def nested(name: str, snapshot: Snapshot) -> Snapshot:
 
 
 def part(name: str, snapshot: Snapshot) -> Snapshot:
-    """The inverse of `nested`."""
+    """The inverse of `nested`. It takes the arrays out, so that each is freed once it is used."""
     prefix = f"{name}/"
-    return {key.removeprefix(prefix): a for key, a in snapshot.items() if key.startswith(prefix)}
+    keys = [key for key in snapshot if key.startswith(prefix)]
+    return {key.removeprefix(prefix): snapshot.pop(key) for key in keys}

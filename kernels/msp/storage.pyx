@@ -93,8 +93,9 @@ cdef class Storage:
         for name, address, item_size in self.vectors:
             vector = <AnyVector*><size_t>address
             if name:
-                data = from_array(snapshot[name], 4)
+                array = snapshot.pop(name)  # or all would be in memory twice
+                data = from_array(array, 4)
                 free(vector.data)
                 vector.data = data
-                vector.size = vector.capacity = snapshot[name].nbytes // item_size
+                vector.size = vector.capacity = array.nbytes // item_size
         return 0

@@ -8,6 +8,11 @@ import pytest
 
 from motifd import Client, MotifdError, mine
 from motifd.daemon import limits, requests
+from motifd.daemon.settings import Settings
+from motifd.daemon.stored import StoredStream, stored_result
+from motifd.daemon.streams.stream import Stream
+from motifd.kernels.patterns import NO_CHANGES
+from motifd.store import MSPS, Head, Store, Writes
 from tests.ops.support import Plain, eventually, memory_cap, on_linux, sentences, until_status
 from tests.rig import Daemon, supports, wait_until
 
@@ -159,3 +164,22 @@ async def test_a_reload_applies_the_good_streams_and_names_the_bad(tmp_path):
             daemon.process.send_signal(signal.SIGHUP)
             await eventually(lambda: "keeping the settings in force" in daemon.log)
             assert [each["stream"] for each in (await client.status())["streams"]] == ["a", "b"]
+
+
+def test_the_journal_is_folded_but_keeps_what_is_not_published(tmp_path):
+    with Store(tmp_path) as store:
+        stored, writes = StoredStream("s", Head(), Stream(Settings())), Writes()
+        stored.add(["a", "a"], 0, writes)
+        last = stored.journal(MSPS, stored.advance(0), 0, writes)
+        while not stored.journal_is_long:
+            last = stored.journal(MSPS, NO_CHANGES, 0, writes)
+        assert last <= limits.JOURNAL_REVISIONS
+        stored.write_head(writes)
+        store.commit(writes)
+        with store.read() as view:
+            assert StoredStream.load(view, "s", view.head("s")).journal_is_long
+        stored.head.channels[MSPS].published = last - 2
+        stored.fold_journal(store, [])
+        with store.read() as view:
+            assert [each.number for each in view.journal("s", MSPS, 0)] == [last - 1, last]
+            assert supports(stored_result(view, "s", MSPS)) == {("a",): 2}

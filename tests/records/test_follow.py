@@ -238,3 +238,17 @@ def test_no_line_is_lost_or_doubled(way, steps):
                 log.rotate(way)
         log.follower.close()
         assert seen == written
+
+
+def test_rotated_files_are_read_while_there_is_no_new_log(follow):
+    log = follow()
+    log.write("a\n")
+    assert log.read() == ["a"]
+    for line in ("b\n", "c\n"):
+        log.write(line)
+        log.rotate("rename")
+    log.path.unlink()
+    log.restart()
+    assert log.read() == ["b", "c"]
+    log.write("d\n")
+    assert log.read() == ["d"]
