@@ -1,13 +1,17 @@
 """Real daemons to measure, and what they hold and spend."""
 
+import asyncio
 import contextlib
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
+import motifd
 from benchmarks.harness import command_seconds
+from benchmarks.publisher import start_publishing
 from tests.rig import Daemon, Mosquitto
 
 EMBEDDED = "the embedded broker"
@@ -46,6 +50,22 @@ def fresh_feed_seconds(file: Path, *settings: object, broker: str = EMBEDDED, ru
         with running(broker) as daemon:
             times.append(feed_seconds(daemon, "bench", file, *settings))
     return min(times)
+
+
+def intake_rate(daemon: Daemon, messages: list[tuple[str, list[str]]]) -> float:
+    """Records stored a second, when a plain publisher sends each stream's lines as one message."""
+    records = sum(len(lines) for _, lines in messages)
+    payloads = [(f"motifd/{stream}/in", "\n".join(lines)) for stream, lines in messages]
+
+    async def seconds() -> float:
+        async with motifd.Client(daemon.url) as client, asyncio.timeout(60):
+            goal = (await client.status())["accepted"] + records
+            start = start_publishing(daemon.port, payloads)
+            while (await client.status())["accepted"] < goal:  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+            return time.monotonic() - start
+
+    return records / asyncio.run(seconds())
 
 
 def resident_bytes(daemon: Daemon) -> int:

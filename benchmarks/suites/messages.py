@@ -1,7 +1,6 @@
 """One record a message: how soon its change comes back, and how many the daemon can take."""
 
 import asyncio
-import multiprocessing
 import socket
 import time
 from collections.abc import Iterator
@@ -12,8 +11,9 @@ import numpy as np
 
 import motifd
 from benchmarks import inputs
-from benchmarks.daemons import BROKERS, EMBEDDED, STOCK_MOSQUITTO, running
+from benchmarks.daemons import BROKERS, EMBEDDED, STOCK_MOSQUITTO, intake_rate, running
 from benchmarks.harness import Row, duration, rate_row
+from benchmarks.publisher import start_publishing
 
 RATE = 1000  # records a second
 SECONDS = 5
@@ -38,7 +38,7 @@ def rows() -> Iterator[Row]:
     for broker in BROKERS:
         with running(broker, '[streams.counted]\ntokens = "log"') as daemon:
             bare = asyncio.run(bare_rate(daemon.port))
-            rate = asyncio.run(daemon_rate(daemon.port))
+            rate = intake_rate(daemon, [("counted", [line]) for line in inputs.job_lines(MESSAGES)])
         work = f"one record a message, QoS 1, stored, on {broker}"
         yield rate_row(work, rate, bare, "a bare aiomqtt subscriber", 0.7)
 
@@ -46,36 +46,6 @@ def rows() -> Iterator[Row]:
 def connect(port: int) -> aiomqtt.Client:
     no_delay = socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
     return aiomqtt.Client("127.0.0.1", port, socket_options=[no_delay])
-
-
-def publisher(port: int, topic: str, lines: list[str], rate: float | None = None):
-    """Starts a process that publishes at QoS 1, and returns the time of its first message.
-
-    It writes ready packets to a socket, since any Python client would be the slowest party.
-    """
-
-    def packet(kind: int, body: bytes) -> bytes:
-        high, low = divmod(len(body), 128)
-        return bytes([kind, low | 128, high] if high else [kind, low]) + body
-
-    def publish() -> None:
-        with socket.create_connection(("127.0.0.1", port)) as broker:
-            broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            broker.sendall(packet(0x10, b"\0\4MQTT\4\2\0\xff\0\5bench"))  # CONNECT
-            replies = broker.makefile("rb")
-            replies.read(4)
-            step = 1 if rate else 1000
-            for first in range(0, len(packets), step):
-                time.sleep(max(0, start + (first / rate if rate else 0) - time.monotonic()))
-                broker.sendall(b"".join(packets[first : first + step]))
-                replies.read(0 if rate else 4 * step)
-            replies.read(4 * len(packets) if rate else 0)
-
-    name = len(topic).to_bytes(2) + topic.encode()
-    packets = [packet(0x32, name + n.to_bytes(2) + s.encode()) for n, s in enumerate(lines, 1)]
-    start = time.monotonic() + 0.1
-    multiprocessing.get_context("fork").Process(target=publish, daemon=True).start()
-    return start
 
 
 async def latencies(port: int, load: str) -> np.ndarray:
@@ -91,7 +61,7 @@ async def latencies(port: int, load: str) -> np.ndarray:
         await client.feed("timed", held, min_support=SUPPORT, **settings)
     async with connect(port) as subscriber, asyncio.timeout(10 * SECONDS):
         await subscriber.subscribe("motifd/timed/changes", qos=1)
-        start = publisher(port, "motifd/timed/in", lines, RATE)
+        start = start_publishing(port, [("motifd/timed/in", line) for line in lines], RATE)
         async for message in subscriber.messages:
             for pattern in msgspec.json.decode(message.payload)["updated"]:
                 if pattern["pattern"] == [BEACON]:
@@ -104,15 +74,7 @@ async def latencies(port: int, load: str) -> np.ndarray:
 async def bare_rate(port: int) -> float:
     async with connect(port) as subscriber, asyncio.timeout(60):
         await subscriber.subscribe("bare", qos=1)
-        start = publisher(port, "bare", inputs.job_lines(MESSAGES))
+        start = start_publishing(port, [("bare", line) for line in inputs.job_lines(MESSAGES)])
         for _ in range(MESSAGES):
             await anext(subscriber.messages)
-        return MESSAGES / (time.monotonic() - start)
-
-
-async def daemon_rate(port: int) -> float:
-    async with motifd.Client(f"mqtt://127.0.0.1:{port}") as client, asyncio.timeout(60):
-        start = publisher(port, "motifd/counted/in", inputs.job_lines(MESSAGES))
-        while (await client.status("counted"))["accepted"] < MESSAGES:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
         return MESSAGES / (time.monotonic() - start)

@@ -202,8 +202,11 @@ class Engine:
                 later.append((call, request))
         self._commit([message.receipt for message in messages])
         for call, request in later:
+            is_touched = any(live.name == call.stream for live in self._touched)
+            if is_touched or not isinstance(request, requests.Open):  # those can share a commit
+                self._commit()
             self._serve(call, request)
-            self._commit()
+        self._commit()
 
     def _take_calls(self, budget: int = TURN_BYTES) -> Iterator[tuple[Call, requests.Request]]:
         for call in self.inbox.calls.take(budget):
