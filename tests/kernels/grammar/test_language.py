@@ -194,7 +194,7 @@ def test_without_default_the_end_of_a_pattern_is_a_choice():
             {"A_1 = a", "A_2 = a", "A_1 = a, A_2 = a"},
         ),
         (
-            'S -> @T\nT -> x ^T ^T for x in any\ndefault T -> ()',
+            "S -> @T\nT -> x ^T ^T for x in any\ndefault T -> ()",
             ["ab"],
             {"T_1 = a", "T_1 = a, T_2 = b", "T_1 = a, T_3 = b"},
         ),
