@@ -87,13 +87,16 @@ def mine_batches(
         if productions or settings.max_gap is not None or settings.report != "all":
             raise MotifdError("productions, max_gap and report are for grammars: name a bias too")
         return mine_msps(_windowed(batches, settings, warn), settings, live=False)
-    from motifd.daemon.streams.grammars import plan_mining, read_biases
+    from motifd.daemon.streams.grammars import misfit, plan_mining, read_biases
 
     [bias] = read_biases(settings)
     if settings.max_gap is not None and "max_gap" not in bias.parameters:
         raise MotifdError(f"the bias {bias.name} has no max_gap: leave that out")
     corpus = _windowed(batches, settings, warn)
-    return plan_mining(corpus, bias, settings, productions=productions)()
+    found = plan_mining(corpus, bias, settings, productions=productions)()
+    if not found and len(corpus) and (reason := misfit(corpus, bias)):
+        warn(reason)
+    return found
 
 
 class Miner:

@@ -89,9 +89,11 @@ def find(
         rows = [(each["number"], display.record_text(each["record"])) for each in found["records"]]
         table(("record", "text"), rows)
     left_out = found["total"] - len(found["records"])
+    records = counted(found["total"], "record")
+    where = f"{counted(found['occurrences'], 'occurrence')} in {records}"
     print(
         f"{safe(' '.join(found['pattern']))}: support {found['support']:,}, "
-        f"{counted(found['occurrences'], 'occurrence')} in {counted(found['total'], 'record')}"
+        + (f"in sequences of {records} in all" if bias else where)
         + (f", {left_out:,} not shown: see --limit" if left_out else "")
     )
 
@@ -187,7 +189,8 @@ def _remarks(status: Answer, streams: list[Answer]) -> Iterator[str]:
         for name, bias in stream["biases"].items():
             state = f"{counted(bias['patterns'], 'grammar')} at revision {bias['revision']:,}"
             if not bias["current"]:
-                state += f", catching up on {counted(bias['lag'], 'record')}"
+                state += ", catching up"
+                state += f" on {counted(bias['lag'], 'record')}" if bias["lag"] else ""
             yield f"{stream['stream']}, bias {name}: {bias['error'] or state}"
         for remark in filter(None, (stream.get("fault"), stream.get("warning"))):
             yield f"{stream['stream']}: {remark}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,11 @@ def read_bias(source: BiasSource, settings: Settings) -> grammar.Bias:
 
 def read_biases(settings: Settings) -> list[grammar.Bias]:
     return [read_bias(source, settings) for source in settings.bias]
+
+
+def misfit(corpus: Corpus, bias: grammar.Bias) -> str | None:
+    """Why the bias could find nothing in these tokens at any threshold, if that is plain."""
+    return grammar.misfit(bias, corpus.tokenizer.vocabulary.spell(corpus.tokens)[0])
 
 
 def plan_mining(
@@ -52,12 +58,15 @@ class Goal(NamedTuple):
 class BiasMiner:
     """Keeps one bias's grammars up to date. It may lag, and then catches up in one step."""
 
-    def __init__(self, corpus: Corpus, bias: grammar.Bias) -> None:
+    def __init__(self, corpus: Corpus, bias: grammar.Bias, settings: Settings) -> None:
         self.bias = bias
         self.reached = Goal()
         self.told: Patterns | None = None
         """The result that listeners hold, if it is not this miner's. Changes start from it."""
         self._corpus = corpus
+        self._new_miner = partial(
+            grammar.GrammarMiner, bias, report=settings.report, min_length=settings.min_length
+        )
         self._miner = self._new_miner()
 
     def __len__(self) -> int:
@@ -120,9 +129,3 @@ class BiasMiner:
         """The snapshot must be as old as the corpus."""
         self._miner.restore(snapshot)
         self.reached = self.goal
-
-    def _new_miner(self) -> grammar.GrammarMiner:
-        settings = self._corpus.settings
-        return grammar.GrammarMiner(
-            self.bias, report=settings.report, min_length=settings.min_length
-        )

@@ -101,7 +101,7 @@ class Stream:
         from motifd.daemon.streams.grammars import BiasMiner, read_biases
 
         pairs = zip(settings.bias, read_biases(settings), strict=True)
-        return {source.name: BiasMiner(self.corpus, bias) for source, bias in pairs}
+        return {source.name: BiasMiner(self.corpus, bias, settings) for source, bias in pairs}
 
 
 def parts_for(bias: str | None) -> tuple[str, ...]:

@@ -113,3 +113,33 @@ def test_python_s_own_types_will_do():
     found = motifd.mine(rows, time="day", window=timedelta(hours=36), min_support=1)
     assert supports(found) == {("a",): 2}
     assert supports(motifd.mine([{2, 1}, {1, 2}], min_support=2)) == {("1", "2"): 2}
+
+
+changes_of_settings = st.fixed_dictionaries(
+    {},
+    optional={
+        "bias": st.sampled_from(["substrings", "subsequences", "itemsets"]),
+        "report": st.sampled_from(["all", "closed", "maximal"]),
+        "min_length": st.integers(1, 3),
+        "min_support": st.integers(1, 3),
+        "window": st.integers(1, 6),
+    },
+)
+
+
+@given(st.lists(st.tuples(documents, changes_of_settings), max_size=4))
+def test_a_bias_follows_every_change_of_settings(steps):
+    settings = {"bias": "substrings", "min_support": 2, "window": 6}
+    miner, window = motifd.Miner(**settings), []
+    for batch, change in steps:
+        miner.add(batch)
+        miner.set(**change)
+        window = (window + batch)[-settings["window"] :]
+        settings |= change
+        window = window[-settings["window"] :]
+        assert miner.patterns() == motifd.mine(window, **settings)
+
+
+def test_a_bias_that_cannot_match_these_tokens_says_so():
+    with pytest.warns(UserWarning, match="brackets"):
+        assert motifd.mine(["(a(b))"] * 2, bias="subtrees") == []
