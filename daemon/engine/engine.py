@@ -338,7 +338,7 @@ class Engine:
             self._with_chores.discard(live)
         else:
             self._with_chores.add(live)
-            live.carry_on()
+            live.carry_on(busy_streams=len(self._with_chores))
 
     def _insist(self, writes: Writes) -> None:
         """Commit, waiting as long as it takes for the disk to have room."""
@@ -385,7 +385,7 @@ class Engine:
                 self._shielded(partial(self._work_on, live, live.stream.renew_msps))
             else:
                 silence = time.monotonic() - live.last_active
-                self._shielded(partial(live.carry_on, silence), live)
+                self._shielded(partial(live.carry_on, silence, len(self._with_chores)), live)
                 if not live.has_chores:
                     self._with_chores.discard(live)
         self._commit()

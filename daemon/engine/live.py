@@ -30,6 +30,7 @@ from motifd.store import MSPS, Channel, NoRoomError, Store, Writes
 log = logging.getLogger("motifd")
 
 RETAINED_PAUSE = 0.1  # seconds at least between two retained results of a channel
+RETAINED_SHARE = 1 / 20  # of the time, for those of all streams together
 SOON = 3 * 10**6  # microseconds
 
 
@@ -139,12 +140,12 @@ class LiveStream:
         tasks, self.after, self.replies = self.after + self.replies, [], []
         return tasks
 
-    def carry_on(self, silence: float = 0) -> None:
+    def carry_on(self, silence: float = 0, busy_streams: int = 1) -> None:
         """What waits for a commit: queries on biases, upkeep, and the biases' next jobs."""
         for runner in self.runners.values():
             for task in [] if runner.is_busy else runner.take_ready():
                 task()
-        self.retain(flush=False)
+        self.retain(flush=False, share=RETAINED_SHARE / busy_streams)
         if self.stored.checkpoint_is_due(silence):
             self.checkpoint()
         elif self.stored.journal_is_long:
@@ -155,20 +156,22 @@ class LiveStream:
                 finish = partial(self._on_bias_done, name, runner, self.head.next)
                 runner.start(self.head.version, self._inbox, finish)
 
-    def retain(self, *, flush: bool) -> None:
-        """Publish the stale retained results, spending no more than a twentieth of the time."""
+    def retain(self, *, flush: bool, share: float = RETAINED_SHARE) -> None:
+        """Publish the stale retained results, spending no more than a share of the time."""
         for name in list(self._stale):
             start, runner = time.monotonic(), self.runners.get(name)
             if runner and (runner.is_busy or runner.miner.told is not None) and not runner.failed:
                 continue
             if flush or start >= self._retain_at.get(name, 0):
+                spent = time.thread_time()
                 self._stale.discard(name)
                 miner = runner.miner if runner else self.stream.msps
                 top = (
                     NO_PATTERNS if runner and runner.failed else miner.patterns(self._announcer.top)
                 )
                 self._announcer.patterns(self.name, name, self.head.channels[name], now(), top)
-                self._retain_at[name] = start + max(RETAINED_PAUSE, 20 * (time.monotonic() - start))
+                pause = max(RETAINED_PAUSE, (time.thread_time() - spent) / share)
+                self._retain_at[name] = start + pause
 
     def retain_again(self) -> None:
         """The broker may have lost what it retained."""

@@ -70,6 +70,8 @@ class Connection(aiomqtt.Client):
         self._receive = receive
         self._received = 0
         self._paused = False
+        self._untaken: set[int] = set()  # the ids of the messages of `send_all`
+        self._all_taken = asyncio.Event()
         self.resumed = False
         """Whether the broker still had the session."""
 
@@ -116,6 +118,15 @@ class Connection(aiomqtt.Client):
         """Publish without waiting to hear that the broker has it."""
         self._client.publish(topic, payload, qos=1)
 
+    async def send_all(self, messages: list[tuple[str, bytes, bool]]) -> None:
+        """Publish topics, payloads and retain flags, and wait until the broker has them all.
+
+        It never returns if the connection is lost. A task for each message would be slow.
+        """
+        self._all_taken.clear()
+        self._untaken = {self._client.publish(t, p, 1, retain).mid for t, p, retain in messages}
+        await self._all_taken.wait()
+
     def acknowledge(self, message: Incoming) -> None:
         if not self._disconnected.done():
             self._client.ack(message.mid, message.qos)
@@ -135,6 +146,12 @@ class Connection(aiomqtt.Client):
         self._received += 1
         flags = message.mid, message.qos, bool(message.dup), bool(message.retain)
         self._receive(self, Incoming(message.topic, bytes(message.payload), *flags))
+
+    def _on_publish(self, client: Any, userdata: Any, mid: int, *more: Any, **named: Any) -> None:
+        self._untaken.discard(mid)
+        if not self._untaken:
+            self._all_taken.set()
+        super()._on_publish(client, userdata, mid, *more, **named)
 
     def _read(self) -> None:
         """Take what has come in one go: a turn of the event loop for each message is slow."""

@@ -1,7 +1,6 @@
 """The engine's outlet: what it says waits here, in order, until the broker has taken it."""
 
 import asyncio
-import math
 from collections import deque
 from itertools import islice
 from typing import NoReturn
@@ -18,11 +17,11 @@ IN_FLIGHT = 16
 class Outbox:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
+        self._handed_over: deque[Publication] = deque()  # by any thread
+        self._is_called = False
         self._queue: deque[Publication] = deque()
         self._bytes = 0
         self._filled = asyncio.Event()
-        self.emptied = asyncio.Event()
-        self.emptied.set()
 
     @property
     def is_full(self) -> bool:
@@ -36,18 +35,18 @@ class Outbox:
         self._loop.call_soon_threadsafe(send)
 
     def publish(self, publications: list[Publication]) -> None:
-        self._loop.call_soon_threadsafe(self._enqueue, publications)
+        """Waking the loop is dear, so one call takes in all that has been handed over by then."""
+        self._handed_over.extend(publications)
+        if not self._is_called:
+            self._is_called = True
+            self._loop.call_soon_threadsafe(self._enqueue)
 
     async def deliver(self, connection: Connection) -> NoReturn:
         """What is in flight when the connection goes is sent again on the next."""
         while True:
             await self._filled.wait()
             group = list(islice(self._queue, IN_FLIGHT))
-            async with asyncio.TaskGroup() as sending:
-                for topic, payload, retain, _ in group:
-                    sending.create_task(
-                        connection.publish(topic, payload, 1, retain, timeout=math.inf)
-                    )
+            await connection.send_all([publication[:3] for publication in group])
             for publication in group:
                 self._queue.popleft()
                 self._bytes -= len(publication.payload) + ENVELOPE_BYTES
@@ -55,10 +54,10 @@ class Outbox:
                     publication.on_taken()
             if not self._queue:
                 self._filled.clear()
-                self.emptied.set()
 
-    def _enqueue(self, publications: list[Publication]) -> None:
-        self._queue += publications
-        self._bytes += sum(len(each.payload) + ENVELOPE_BYTES for each in publications)
-        self._filled.set()
-        self.emptied.clear()
+    def _enqueue(self) -> None:
+        self._is_called = False  # first, so that whatever comes from here on calls again
+        while self._handed_over:
+            self._queue.append(publication := self._handed_over.popleft())
+            self._bytes += len(publication.payload) + ENVELOPE_BYTES
+            self._filled.set()
