@@ -6,7 +6,6 @@ Each piece of motifd's work runs in a process of its own, so that its peak memor
 import contextlib
 import multiprocessing
 import re
-import resource
 import statistics
 import subprocess
 import tempfile
@@ -26,8 +25,8 @@ from benchmarks.harness import (
     Row,
     against_yardstick,
     best_of,
-    command_seconds,
     duration,
+    usage_of,
 )
 
 BIASES = DATA.parent / "biases"
@@ -143,7 +142,7 @@ def beside_spade(name: str, path: Path, min_support: int) -> Row:
     start = time.perf_counter()
     found = spade("spade.txt", support=(min_support - 0.5) / len(sequences), parse=False)
     peer = Outcome(time.perf_counter() - start, found["seqstrm"].count(" -- "))
-    ours = alone(command, path, "subsequences", min_support, "--tokens=split")
+    ours = command(path, "subsequences", min_support, "--tokens=split")
     return beside(f"subsequences of {name} at {min_support:,}", ours, "pycspade", peer)
 
 
@@ -172,7 +171,7 @@ def beside(work: str, ours: Outcome, name: str, peer: Outcome) -> Row:
 def in_yardsticks(
     name: str, target: float, path: Path, bias: object, min_support: int, *options: str
 ) -> Row:
-    ours = alone(command, path, bias, min_support, *options)
+    ours = command(path, bias, min_support, *options)
     work = f"{Path(str(bias)).stem} of {name} at {min_support:,}"
     return with_memory(against_yardstick(work, ours.seconds, target), ours)
 
@@ -197,11 +196,10 @@ def peak_megabytes() -> float:
 
 
 def command(path: Path, bias: object, min_support: int, *options: str) -> Outcome:
-    arguments = ["mine", str(path), f"--bias={bias}", f"--min-support={min_support}", *options]
-    seconds = command_seconds(*arguments, "--json")
-    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    output = subprocess.run([MOTIFD, *arguments, "--json"], capture_output=True, check=True).stdout
-    return Outcome(seconds, output.count(b"\n"), megabytes=megabytes)
+    line = [MOTIFD, "mine", path, f"--bias={bias}", f"--min-support={min_support}", *options]
+    patterns = subprocess.check_output([*line, "--json"]).count(b"\n")
+    usage = min(usage_of(*line, "--json") for _ in range(3))
+    return Outcome(usage.seconds, patterns, megabytes=usage.peak_bytes / 2**20)
 
 
 def from_list(path: Path, min_support: int) -> Outcome:
