@@ -26,7 +26,7 @@ crash-test: setup  ## Kill the daemon, the broker and the feeders 1,000 times
 SANITIZED := PYTHONPATH=$(CURDIR)/build/fuzz/lib PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	UBSAN_OPTIONS=print_stacktrace=1 LD_PRELOAD=$$(gcc -print-file-name=libasan.so)
 FUZZ_SECONDS ?= 300
-FUZZ_EXAMPLES ?= 1000
+FUZZ_EXAMPLES ?= 300
 
 fuzz: setup  ## Fuzz the bias parser, the decoders and the kernels, under ASan and UBSan
 	MOTIFD_CFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all" \

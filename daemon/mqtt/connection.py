@@ -219,6 +219,7 @@ class Connection(aiomqtt.Client):
     def _on_disconnect(self, *arguments: Any, **keywords: Any) -> None:
         if not self._connected.done():  # aiomqtt would wait out its timeout
             self._connected.set_exception(aiomqtt.MqttError("it hung up; a wrong password?"))
+            self._connected.exception()  # nobody may be waiting any more
         super()._on_disconnect(*arguments, **keywords)
 
     def _lost(self) -> UnreachableError:

@@ -2,7 +2,9 @@
 
 import asyncio
 import gzip
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +15,17 @@ from motifd.daemon.stored import StoredStream, stored_result
 from motifd.daemon.streams.stream import Stream
 from motifd.kernels.patterns import NO_CHANGES
 from motifd.store import MSPS, Head, Store, Writes
-from tests.ops.support import Plain, eventually, memory_cap, on_linux, sentences, until_status
-from tests.rig import Daemon, supports, wait_until
+from tests.fixtures import require
+from tests.ops.support import (
+    Plain,
+    eventually,
+    memory_cap,
+    on_linux,
+    sentences,
+    stalled,
+    until_status,
+)
+from tests.rig import LOSSLESS, MOSQUITTO, Daemon, Mosquitto, supports, wait_until
 
 pytestmark = [on_linux, pytest.mark.timeout(90)]
 
@@ -183,3 +194,31 @@ def test_the_journal_is_folded_but_keeps_what_is_not_published(tmp_path):
         with store.read() as view:
             assert [each.number for each in view.journal("s", MSPS, 0)] == [last - 1, last]
             assert supports(stored_result(view, "s", MSPS)) == {("a",): 2}
+
+
+def resident_megabytes(daemon):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(r"RssAnon:\s+(\d+)", status)[1]) >> 10
+
+
+async def test_a_flood_waits_in_the_broker_and_does_not_hold_up_a_stop(tmp_path):
+    require(MOSQUITTO, "Mosquitto")
+    with (
+        Mosquitto(tmp_path, f"{LOSSLESS}max_inflight_messages 60000\n") as broker,
+        Daemon(tmp_path, broker, config="[streams.s]\nwindow = 10") as daemon,
+        Plain(broker.port) as plain,
+    ):
+        before = resident_megabytes(daemon)
+        with stalled(daemon):
+            plain.publish("motifd/s/in", ["a" + " " * limits.MIB] * 160)
+            await eventually(lambda: resident_megabytes(daemon) > before + 60)
+            await asyncio.sleep(0.3)
+            assert resident_megabytes(daemon) < before + 120
+            daemon.process.send_signal(signal.SIGTERM)
+        assert daemon.process.wait(60) == 0
+        assert daemon.json("status", "s", "--state", daemon.state)[0]["accepted"] < 160
+        daemon.start()
+        plain.publish("motifd/end/in", ["a"])
+        async with Client(daemon.url) as client:
+            await until_status(client, "end", records=1)
+            assert (await client.status("s"))["accepted"] == 160
