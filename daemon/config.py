@@ -18,7 +18,7 @@ from motifd.daemon.settings import Positive, Settings, check_name, convert, give
 from motifd.kernels.errors import MotifdError
 
 PATHS = ("state", "password_file", "ca_file", "cert_file", "key_file", "web_token_file")
-SHARE_OF_MEMORY = 0.4  # the rest is for growing arrays, results in flight and the broker
+SHARE_OF_MEMORY = 0.3  # the rest is for growing arrays, results in flight and the broker
 
 
 class Config(BrokerAccess, frozen=True, forbid_unknown_fields=True):

@@ -25,7 +25,7 @@ state_option = click.option(
 @click.option("--web", metavar="HOST:PORT|off", help="For the live page and the metrics.")
 @click.option("--output", metavar="ENCODING", help="json or msgpack.  [default: json]")
 @click.option(
-    "--memory-limit", metavar="SIZE", help="Such as 4GB.  [default: 40% of what there is]"
+    "--memory-limit", metavar="SIZE", help="Such as 4GB.  [default: 30% of what there is]"
 )
 @options.daemon_access
 def run(config: Path | None, access: dict[str, Any], **flags: str | None) -> None:

@@ -18,8 +18,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from motifd.daemon import queries, requests
 from motifd.daemon.config import Config
 from motifd.daemon.engine.announcer import Announcer
@@ -27,11 +25,10 @@ from motifd.daemon.engine.desk import Desk, attempt
 from motifd.daemon.engine.ledgers import Receipts
 from motifd.daemon.engine.live import LiveStream, Surroundings
 from motifd.daemon.engine.mail import TURN_BYTES, Call, Inbox, Message, Outlet, Task
+from motifd.daemon.engine.payloads import read_payloads
 from motifd.daemon.engine.roster import Roster, cause_of
-from motifd.daemon.limits import RECORD_BYTES
 from motifd.daemon.memory import give_back_memory
-from motifd.daemon.records import Batch, Rejection, decode_message
-from motifd.daemon.records.decoder import GZIP
+from motifd.daemon.records import Rejection
 from motifd.daemon.requests import Answer, NotNowError, failure
 from motifd.daemon.streams.clock import now
 from motifd.kernels.errors import MotifdError
@@ -234,16 +231,7 @@ class Engine:
         self._if_it_fails = None
 
     def _add_payloads(self, live: LiveStream, payloads: list[bytes]) -> None:
-        batch, budget = Batch([], []), self.roster.budget
-        pause = budget.pause_of(live)
-        for payload in payloads:
-            records, rejections = decode_message(payload, live.stream.settings)
-            size = len(msgspec.msgpack.encode(records)) if payload[:2] == GZIP else len(payload)
-            if reason := pause or (size > RECORD_BYTES and budget.pause_of(live, size)):
-                records, rejections = [], rejections + [Rejection.of(r, reason) for r in records]
-            batch.records.extend(records)
-            batch.rejections.extend(rejections)
-        live.add(batch, now())
+        live.add(read_payloads(payloads, live, self.roster.budget), now())
 
     def _turn_away(self, name: str, payloads: list[bytes], reason: str) -> None:
         """No stream can take these. Holding them back would hold up every other stream's."""
