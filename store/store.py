@@ -22,7 +22,9 @@ from motifd.store.schema import TABLES, Checkpoint, key, sealed
 from motifd.store.view import View
 from motifd.store.writes import CHUNK_BYTES, Erase, Put, Writes
 
-CHUNKS_IN_A_COMMIT = 512  # LMDB holds a commit in memory
+COMMIT_BYTES = 32 << 20  # of chunks; LMDB holds a commit in memory
+# Erasing a chunk maps its first 64 KiB, so the chunks of an array larger than a commit are larger.
+LARGE_CHUNK_BYTES = CHUNK_BYTES + 15 * (64 << 10)
 
 
 class Store:
@@ -100,16 +102,16 @@ class Store:
         shapes = {name: (array.dtype.str, len(array)) for name, array in arrays.items()}
         clearing = Writes()
         clearing.erase("chunks", key(stream, generation))
-        writes = Writes()
+        writes, size = Writes(), 0
         writes.operations += clearing.operations  # what a crash left of an earlier try
         try:
             for name, array in arrays.items():
                 for index, chunk in enumerate(_chunks(array)):
                     place = key(stream, generation, name, index)
                     writes.operations.append(Put("chunks", place, chunk))
-                    if len(writes.operations) > CHUNKS_IN_A_COMMIT:
+                    if (size := size + len(chunk)) > COMMIT_BYTES:
                         self.commit(writes)
-                        writes = Writes()
+                        writes, size = Writes(), 0
             checkpoint = Checkpoint(generation, layout, settings, shapes)
             writes.checkpoint(stream, checkpoint, first_needed)
             self.commit(writes)
@@ -165,7 +167,8 @@ class Store:
 
 def _chunks(array: np.ndarray[Any, Any]) -> Iterator[memoryview]:
     content = array.view(np.uint8).data
-    return (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
+    size = LARGE_CHUNK_BYTES if len(content) > COMMIT_BYTES else CHUNK_BYTES
+    return (content[start : start + size] for start in range(0, len(content), size))
 
 
 def _erase(cursor: lmdb.Cursor, keys: Erase) -> None:
