@@ -51,6 +51,8 @@ class Scene(NamedTuple):
     line: str = ""
     """A line that takes up a fifth of the log."""
     has_heartbeat: bool = True
+    habit: tuple[str, ...] = ()
+    """One that makes up a fifth of the dealings."""
 
 
 class Beat(NamedTuple):
@@ -68,9 +70,10 @@ OPENING = [
     ),
 ]
 EVER_AFTER = [
-    Scene(15, "The errors stop."),
+    Scene(6, "The errors stop."),
+    Scene(20, "Calls are cut off, and people dial again.", habit=("cut-off", "call-out")),
     Scene(8, "Someone is guessing passwords.", "WARN auth: wrong password from {ip}"),
-    Scene(20, "They give up."),
+    Scene(10, "They give up."),
     Scene(10, "The database's replica stops answering.", has_heartbeat=False),
     Scene(60, "The replica is back."),
 ]
@@ -79,10 +82,10 @@ EVER_AFTER = [
 def beats() -> Iterator[Beat]:
     """Never ends. Play `BEATS_A_SECOND` of them a second."""
     chance = random.Random(1)
-    calls = _calls(chance)
     scenes = OPENING
     while True:
         for scene in scenes:
+            calls = _calls(scene, chance)
             for beat in range(scene.seconds * BEATS_A_SECOND):
                 records: dict[str, list[object]] = {
                     "logs": [_filled(line, chance) for line in _lines(scene, chance)],
@@ -117,10 +120,11 @@ def _filled(line: str, chance: random.Random) -> str:
     return f"{datetime.now():%Y-%m-%d %H:%M:%S} {message}"
 
 
-def _calls(chance: random.Random) -> Iterator[dict[str, str]]:
+def _calls(scene: Scene, chance: random.Random) -> Iterator[dict[str, str]]:
     while True:
         subscriber, contact = f"555-01{chance.randrange(100):02}", chance.choice(CONTACTS)
-        for event in chance.choices(list(HABITS), list(HABITS.values()))[0]:
+        usual = chance.choices(list(HABITS), list(HABITS.values()))[0]
+        for event in scene.habit if scene.habit and chance.random() < 0.2 else usual:
             yield {"subscriber": subscriber, "contact": contact, "event": event}
 
 

@@ -45,8 +45,8 @@ function lastAlert(alert, hasRecords) {
 }
 
 function whyUnlisted() {
-  const longer = view().bias ? "" : ", or lies inside a longer pattern";
-  return `Not in the table now: it is below the minimum support${longer}.`;
+  const longer = view().bias ? "a more specific grammar" : "a longer pattern";
+  return `Not in the table now: it is too rare, too short, or part of ${longer}.`;
 }
 
 function productions(lines) {
