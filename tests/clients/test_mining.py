@@ -141,5 +141,5 @@ def test_a_bias_follows_every_change_of_settings(steps):
 
 
 def test_a_bias_that_cannot_match_these_tokens_says_so():
-    with pytest.warns(UserWarning, match="brackets"):
+    with pytest.warns(UserWarning, match=r'expects "\(".*--tokens'):
         assert motifd.mine(["(a(b))"] * 2, bias="subtrees") == []
