@@ -15,7 +15,8 @@ from benchmarks.harness import duration, yardstick
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
 LONG = ("document_peers", "hundred_million", "matrix", "soak")
-USUAL = [name for name in SUITES if name not in LONG]
+FIRST = ("documents", "logs", "messages", "queries", "many_streams", "awkward", "restart")
+USUAL = [*FIRST, *(name for name in SUITES if name not in FIRST + LONG)]
 USUAL_SECONDS = 150
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from benchmarks import inputs
-from benchmarks.daemons import feed_seconds, peak_bytes, running, store_bytes
+from benchmarks.daemons import cpu_seconds, feed_seconds, peak_bytes, running, store_bytes
 from benchmarks.harness import Row, command_seconds, duration, megabytes, rate_row
 
 STEP = 10**7  # tokens in one file
@@ -15,26 +17,23 @@ SETTINGS = ("--min-support", 15)
 def rows() -> Iterator[Row]:
     with running() as daemon:
 
-        def tokens_a_second(tokens: int, seed: int) -> float:
-            """Less the time that the command takes to start, which would flatter large feeds."""
-            stories = inputs.stories(tokens // inputs.WORDS_IN_A_STORY, seed)
-            file = inputs.written(daemon.folder / "news.txt", stories)
-            return tokens / (feed_seconds(daemon, "news", file, *SETTINGS) - start_up)
+        def feed(tokens: int, seed: int) -> np.ndarray:
+            """The wall time and the daemon's CPU time."""
+            stories = inputs.stories(tokens // inputs.WORDS_IN_A_STORY, seed) if tokens else []
+            file, before = inputs.written(daemon.folder / "news.txt", stories), cpu_seconds(daemon)
+            wall = feed_seconds(daemon, "news", file, *SETTINGS)
+            return np.array([wall, cpu_seconds(daemon) - before])
 
-        nothing = inputs.written(daemon.folder / "empty.txt", [])
-        start_up = min(feed_seconds(daemon, "news", nothing, *SETTINGS) for _ in range(3))
-        tokens_a_second(10**6, STEPS)
-        early = tokens_a_second(10**6, STEPS + 1)
-        rates = [tokens_a_second(STEP, seed) for seed in range(STEPS)]
+        start_up = np.min([feed(0, 0) for _ in range(3)], axis=0)  # it would flatter large feeds
+        feed(10**6, STEPS)
+        early = 10**6 / (feed(10**6, STEPS + 1) - start_up)
+        steps = np.array([feed(STEP, seed) - start_up for seed in range(STEPS)])
         [status] = daemon.json("status", "news")
         yield Row("held", f"{status['tokens']:,} tokens, {status['patterns']:,} patterns at 15")
-        yield Row(
-            "millions of tokens a second, by tenths", ", ".join(f"{r / 1e6:.1f}" for r in rates)
-        )
-        late = 3 / sum(1 / rate for rate in rates[-3:])
-        yield rate_row(
-            "tokens taken in, over the last 30 million", late, early, "the second million", 0.5
-        )
+        for clock, times, first in zip(("wall", "the daemon's CPU"), steps.T, early, strict=True):
+            yield Row(f"each ten million, by {clock} time", ", ".join(map(duration, times)))
+            work = f"tokens taken in over the last 30 million, by {clock} time"
+            yield rate_row(work, STEP / times[-3:].mean(), first, "the second million", 0.5)
         peak = peak_bytes(daemon.process.pid)
         yield Row("the daemon's peak memory", megabytes(peak), "6 GB", peak < 6e9)
         for query in (("patterns", "news", "--top", 20), ("find", "news", inputs.word(500))):
