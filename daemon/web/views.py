@@ -121,7 +121,7 @@ class Views:
             settings = Settings().changed(status["settings"])
             channel = queries.check_bias(choice.bias, settings)
             revision = status["biases"].get(choice.bias, status)["revision"]
-            if held and held.revision == revision:
+            if held and (held.revision, held.settings) == (revision, settings):
                 return held, None
             with self._store.read() as view:
                 arrears = Arrears.read(

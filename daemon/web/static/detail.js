@@ -23,7 +23,7 @@ export function showDetail(found, settings) {
       facts({
         Support: count(found.support),
         Length: count(found.length),
-        "First seen": first && ago(first),
+        [seen === found.alert ? "First seen" : "First listed"]: first && ago(first),
         "Last seen": last && ago(last),
       }),
     ),
