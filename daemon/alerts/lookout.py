@@ -13,7 +13,7 @@ from motifd.kernels.patterns import Pattern
 
 KEPT_TOKENS = 64  # of a record kept for a silence that may come; the detector names no later one
 KEPT_NAME_CHARACTERS = 1000
-SPARE_EXAMPLES = 4096
+SPARE_EXAMPLES = 3072
 
 
 class Example(NamedTuple):

@@ -7,8 +7,9 @@ not come and go with the threshold, and their number is linear in the record's l
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 cdef enum:
-    MOST_WORDS = 256  # of a record; the rest are not watched
-    MOST_CUES = 2 * MOST_WORDS + 2
+    HEAD = 48  # of a long record, only the first and the last tokens are watched
+    TAIL = 16
+    MOST_CUES = 2 * (HEAD + TAIL) + 2
 
 cdef enum Role:
     WORD

@@ -1,9 +1,10 @@
 import numpy as np
 
 from libc.stdint cimport uint32_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp
 
-from motifd.kernels.memory cimport data_of, mix
+from motifd.kernels.memory cimport allocate_zeroed, data_of, mix
 from motifd.kernels.text.hashing cimport seed_for
 from motifd.kernels.text.vocabulary cimport Entry, Vocabulary
 
@@ -11,18 +12,26 @@ cdef const char* CALENDAR = b"janfebmaraprmayjunjulaugsepoctnovdecmontuewedthufr
 
 
 def keys_of(Vocabulary vocabulary not None, tokens, bint mark_values):
-    keys = vocabulary.hashes(tokens)
-    cdef uint64_t* key = <uint64_t*>data_of(keys, 8)
     tokens = np.ascontiguousarray(tokens, np.uint32)
-    cdef const uint32_t* ids = <uint32_t*>data_of(tokens, 4)
-    cdef size_t i, count = len(tokens)
+    cdef const uint32_t* ids = vocabulary.checked(tokens)
+    cdef size_t i, place, count = len(tokens)
+    keys = np.empty(count, np.uint64)
+    cdef uint64_t* key = <uint64_t*>data_of(keys, 8)
     cdef const Entry* entry
+    # Most tokens are common ones, so each place remembers the last token whose id fell on it.
+    cdef size_t places = 1 << min(14, len(tokens).bit_length())
+    cdef size_t* last = <size_t*>allocate_zeroed(places, sizeof(size_t))
     with nogil:
         for i in range(count):
-            key[i] |= 3
+            place = ids[i] & (places - 1)
+            if i and ids[last[place]] == ids[i]:
+                key[i] = key[last[place]]
+                continue
+            entry, last[place] = &vocabulary.entries[ids[i]], i
+            key[i] = entry.hash | 3
             if mark_values:
-                entry = &vocabulary.entries[ids[i]]
                 key[i] -= is_value(vocabulary.text.data + entry.start, entry.length)
+    free(last)
     return keys
 
 
@@ -60,14 +69,16 @@ cdef void outline_record(
     """Values are passed over, unless the record has nothing else."""
     cdef int64_t place, words = 0
     cdef uint64_t has_words = 0, whole = 0, previous = 0
-    for place in range(count):
-        has_words |= keys[place] & 1
+    cdef int64_t i, watched = min(count, <int64_t>(HEAD + TAIL)), skipped = count - watched
+    for i in range(watched):
+        has_words |= keys[i + skipped * (i >= HEAD)] & 1
     outline.count = outline.own = 0
     if context and count and context & 1 == has_words:
         append(outline, context, WORD, -1)
         outline.own, previous = 1, context
-    for place in range(count):
-        if keys[place] & 1 == has_words and words < MOST_WORDS:
+    for i in range(watched):
+        place = i + skipped * (i >= HEAD)
+        if keys[place] & 1 == has_words:
             if previous:
                 append(outline, mix(3 * previous + keys[place]), PAIR, place)
             append(outline, keys[place], WORD, place)

@@ -5,6 +5,7 @@ score was last 0 are its run. A run that passes the test is a rise; one whose sc
 0 joins what is usual. Silence is looked for in sweeps over the table.
 """
 
+cimport cython
 from libc.math cimport exp, log
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
@@ -17,7 +18,7 @@ from motifd.kernels.alerts.incidents cimport TOP_SCORE, drop_run, mask, review
 from motifd.kernels.alerts.pulse cimport MEMORY_SECONDS, SECOND, Pulse, beat, outage, swell
 from motifd.kernels.alerts.rises cimport consider_rise
 from motifd.kernels.alerts.silence cimport EXAMPLE_TOKENS, keep_example, sweep
-from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, UNSEEN, Cue
+from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, UNSEEN, Cue, enter
 from motifd.kernels.alerts.watch cimport (
     RAISED_SCORE, REGULAR, SHIFT, State, Watch, drag_of, is_raised
 )
@@ -37,6 +38,7 @@ cdef enum:
 cdef double LOG_SHIFT = log(SHIFT)
 
 
+@cython.final
 cdef class Detector(Watch):
     def __init__(self, snapshot=None):
         if snapshot:
@@ -174,7 +176,7 @@ cdef class Detector(Watch):
         cdef bint wants_example = False
         cdef Cue* cue
         outline_record(outline, keys, count, context)
-        self.enter_cues()
+        enter(self.table, outline.keys, outline.count, state.record, self.held)
         cdef Cue* risen = self.risen_cue() if state.incidents.count else NULL
         state.trials += outline.count
         if risen:
@@ -194,16 +196,6 @@ cdef class Detector(Watch):
             keep_example(self, keys, min(count, <int64_t>EXAMPLE_TOKENS), context)
         if most >= self.bar:
             consider_rise(self, strongest, most, risen)
-        return 0
-
-    cdef inline int enter_cues(self) except -1 nogil:
-        """Fill `held`, from the start again if the table has moved."""
-        cdef size_t i = 0
-        while i < self.outline.count:
-            if self.table.enter(self.outline.keys[i], self.state.record, &self.held[i]):
-                i += 1
-            else:
-                i = 0
         return 0
 
     cdef inline Cue* risen_cue(self) noexcept nogil:
@@ -242,7 +234,7 @@ cdef class Detector(Watch):
         cue.onset, cue.first_time = self.state.record, self.state.time
         cue.onset_time = cue.first_time
         if cue.usual.count:  # the table had forgotten it
-            cue.standing, cue.drag = KNOWN, drag_of(cue)
+            cue.standing = KNOWN
         else:
             cue.standing = NOVEL
             self.state.debuts += 1
@@ -265,6 +257,8 @@ cdef class Detector(Watch):
         if not cue.run.count:
             cue.onset, cue.onset_time = cue.last, cue.last_time
         add_gap(&cue.run, gap)
+        if not cue.drag:
+            cue.drag = drag_of(cue)
         cue.score += LOG_SHIFT - gap * cue.drag
         if cue.score <= 0 or cue.run.count > max(LONGEST_DEBUT, 16 * cue.usual.count):
             settle(cue)
@@ -280,5 +274,5 @@ cdef inline void settle(Cue* cue) noexcept nogil:
     drop_run(cue)
     if fade(&cue.usual, MEMORY):
         cue.strikes //= 2
-    if before < 32 or before // 32 != <int64_t>cue.usual.count // 32:
-        cue.drag = drag_of(cue)
+    if before < 8 or (before ^ <int64_t>cue.usual.count) > min(255, before // 4):
+        cue.drag = 0  # the count has moved on by a part worth a logarithm

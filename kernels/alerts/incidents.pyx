@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY, exp2
 
-from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, WAYS
+from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, WAYS, find
 
 cdef enum:
     AFTERMATH = 1000  # records within which a relapse is still the same incident
@@ -47,7 +47,7 @@ cdef void review(Incidents* incidents, Table table, int64_t record) noexcept nog
         incident = &incidents.places[place]
         if incident.key:
             habit = min(LONGEST_HABIT, max(SHORTEST_HABIT, incident.opened - incidents.origin))
-            if is_over(incident, table.find(incident.key), record):
+            if is_over(incident, find(table, incident.key), record):
                 close(incidents, table, place)
             elif incident.lively - incident.opened > habit:
                 accept(incidents, table, place, record)

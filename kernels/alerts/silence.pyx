@@ -8,7 +8,7 @@ from motifd.kernels.alerts.evidence cimport rate, surprise_of_silence
 from motifd.kernels.alerts.incidents cimport (
     MOST_INCIDENTS, Incident, add_share, note_unrest, open_incident, unrest_factor
 )
-from motifd.kernels.alerts.table cimport KNOWN, SILENT, WAYS, Cue
+from motifd.kernels.alerts.table cimport KNOWN, SILENT, WAYS, Cue, find
 from motifd.kernels.alerts.watch cimport REGULAR, keeps_time
 from motifd.kernels.memory cimport data_of
 
@@ -17,9 +17,10 @@ import numpy as np
 from motifd.kernels.alerts.model import Finding
 
 cdef enum:
-    SHORTEST_PRESENCE = 200  # records over which a regular cue's gaps are spread
+    SHORTEST_PRESENCE = 100  # records over which a regular cue's gaps are spread
     SHORTEST_SILENCE = 5  # seconds, of a cue that keeps time
     MOST_EXAMPLES = 2048
+    MOST_LONG_EXAMPLES = 512  # so that prose leaves room for a heartbeat
 
 
 cdef int keep_example(
@@ -27,7 +28,7 @@ cdef int keep_example(
 ) except -1 nogil:
     """Of the present record. By the time a cue is silent, the window may hold none of its own."""
     cdef size_t i
-    if watch.state.examples >= MOST_EXAMPLES:
+    if watch.state.examples >= (MOST_EXAMPLES if count <= 32 else MOST_LONG_EXAMPLES):
         if watch.state.record - watch.state.pruned > 8 * MOST_EXAMPLES:
             with gil:
                 prune_examples(watch)
@@ -130,7 +131,7 @@ cdef bint is_variant(Watch watch, const Cue* cue, uint64_t key) except -1:
     for i in range(outline.count):
         if outline.keys[i] == key and is_bridge(&outline, i) and watch.state.incidents.count:
             return True  # any incident changes which records are neighbours
-        other = watch.table.find(outline.keys[i])
+        other = find(watch.table, outline.keys[i])
         if other and other.standing == SILENT and other.onset >= cue.last:
             return True
     return False
@@ -192,7 +193,7 @@ cdef object finding_of(Watch watch, const Cue* cue, int64_t example, double surp
     cdef size_t i
     outline_example(watch, &outline, example)
     for i in range(outline.count):
-        other = watch.table.find(outline.keys[i])
+        other = find(watch.table, outline.keys[i])
         involved[i] = other != NULL and other.standing == SILENT
     cdef bint by_time = keeps_time(watch, cue)
     return Finding(

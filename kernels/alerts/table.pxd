@@ -4,8 +4,14 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from motifd.kernels.alerts.evidence cimport Gaps
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
 cdef enum:
     WAYS = 8
+    LEASE = 64  # records for each occurrence so far
+    LONGEST_LEASE = 64 * LEASE
+    REGULAR_LEASE = 1 << 16
 
 cdef enum Standing:
     UNSEEN  # just made
@@ -24,7 +30,7 @@ ctypedef struct Cue:
     Gaps run  # since the score was last 0
     Gaps seconds
     float score  # the cumulative sum of the evidence for a higher rate
-    float drag  # what each record takes off the score
+    float drag  # what each record takes off the score; 0 until it is next needed
     int64_t onset  # the record that began the run, or at which it was found silent; else -1
     int64_t onset_time
     int64_t first_time
@@ -50,11 +56,60 @@ cdef class Table:
     cdef uint64_t* forgotten  # two Bloom filters, of the keys that made room; NULL until one has
     cdef size_t forgotten_count
 
-    cdef Cue* find(self, uint64_t key) noexcept nogil
-    cdef int enter(self, uint64_t key, int64_t record, Cue** cue) except -1 nogil
+    cdef int admit(self, uint64_t key, int64_t record, Cue** cue) except -1 nogil
     cdef int widen(self) except -1 nogil
-    cdef int forget(self, uint64_t key) except -1 nogil
+    cdef int start_forgetting(self) except -1 nogil
+    cdef void forget(self, uint64_t key) noexcept nogil
     cdef bint was_forgotten(self, uint64_t key) noexcept nogil
     cdef size_t size(self) noexcept nogil
     cdef dict save(self)
     cdef int restore(self, dict snapshot) except -1
+
+
+cdef inline size_t place_of(Table table, uint64_t key) noexcept nogil:
+    return key >> 34 & (table.width - 1)
+
+
+cdef inline int64_t way_of(const Bucket* bucket, uint64_t key) noexcept nogil:
+    """-1 if it is not there. It has no branch to mispredict."""
+    cdef const uint64_t* keys = bucket.keys
+    return (
+        (keys[0] == key) + 2 * (keys[1] == key) + 3 * (keys[2] == key) + 4 * (keys[3] == key)
+        + 5 * (keys[4] == key) + 6 * (keys[5] == key) + 7 * (keys[6] == key) + 8 * (keys[7] == key)
+    ) - 1
+
+
+cdef inline Cue* find(Table table, uint64_t key) noexcept nogil:
+    cdef size_t place = place_of(table, key)
+    cdef int64_t way = way_of(&table.buckets[place], key)
+    return NULL if way < 0 else &table.cues[place * WAYS + way]
+
+
+cdef inline int enter(
+    Table table, const uint64_t* keys, size_t count, int64_t record, Cue** cues
+) except -1 nogil:
+    """Find or make the cue of each key, and renew its lease."""
+    cdef size_t place, i
+    cdef int64_t way
+    for i in range(count if table.forgotten else 0):  # a full table is larger than the cache
+        prefetch(table.buckets[place_of(table, keys[i])].keys)
+        prefetch(table.buckets[place_of(table, keys[i])].leases)
+        prefetch(table.forgotten + 2 * (keys[i] >> 48))
+    i = 0
+    while i < count:
+        place = place_of(table, keys[i])
+        way = way_of(&table.buckets[place], keys[i])
+        if way >= 0:
+            cues[i] = &table.cues[place * WAYS + way]
+            if table.forgotten:
+                table.buckets[place].leases[way] = record + lease_of(cues[i])
+            i += 1
+        else:
+            i = i + 1 if table.admit(keys[i], record, &cues[i]) else 0
+    return 0
+
+
+cdef inline int64_t lease_of(const Cue* cue) noexcept nogil:
+    if cue.example >= 0 or cue.standing == RISEN:
+        return REGULAR_LEASE
+    return min(<int64_t>LONGEST_LEASE, LEASE * (1 + <int64_t>(cue.usual.count + cue.run.count)))

@@ -8,9 +8,6 @@ cdef enum:
     WIDEST = 4096
     FILTER_WORDS = 1 << 16
     FILTER_KEYS = 400_000  # then the older filter is emptied, and takes the next ones
-    LEASE = 64  # records for each occurrence so far
-    LONGEST_LEASE = 64 * LEASE
-    REGULAR_LEASE = 1 << 16
 
 
 cdef inline uint64_t filter_bits(uint64_t key) noexcept nogil:
@@ -31,29 +28,18 @@ cdef class Table:
         free(self.cues)
         free(self.forgotten)
 
-    cdef Cue* find(self, uint64_t key) noexcept nogil:
-        cdef size_t way, place = key >> 34 & (self.width - 1)
-        for way in range(<size_t>WAYS):
-            if self.buckets[place].keys[way] == key:
-                return &self.cues[place * WAYS + way]
-        return NULL
-
-    cdef int enter(self, uint64_t key, int64_t record, Cue** cue) except -1 nogil:
-        """Find or make the key's cue. Returns 0 if instead the table grew, which moves them all."""
-        cdef size_t way, weakest = 0, place = key >> 34 & (self.width - 1)
+    cdef int admit(self, uint64_t key, int64_t record, Cue** cue) except -1 nogil:
+        """Make a cue for the key. Returns 0 if instead the table grew, which moves them all."""
+        cdef size_t way, weakest = 0, place = place_of(self, key)
         cdef Bucket* bucket = &self.buckets[place]
         for way in range(<size_t>WAYS):
-            if bucket.keys[way] == key:
-                cue[0] = &self.cues[place * WAYS + way]
-                bucket.leases[way] = record + lease_of(cue[0])
-                return 1
-        for way in range(<size_t>WAYS):
-            if bucket.leases[way] < bucket.leases[weakest]:
-                weakest = way
+            weakest = way if bucket.leases[way] < bucket.leases[weakest] else weakest
         if not bucket.keys[weakest]:
             self.count += 1
         elif self.width < WIDEST:
             return self.widen()
+        elif self.forgotten == NULL:
+            return self.start_forgetting()
         else:
             self.forget(bucket.keys[weakest])
         cue[0] = &self.cues[place * WAYS + weakest]
@@ -83,16 +69,24 @@ cdef class Table:
             free(buckets)
         return 0
 
-    cdef int forget(self, uint64_t key) except -1 nogil:
+    cdef int start_forgetting(self) except -1 nogil:
+        """Until now no lease mattered, so none was renewed."""
+        cdef size_t i
+        cdef const Cue* cue
+        self.forgotten = <uint64_t*>allocate_zeroed(2 * FILTER_WORDS, 8)
+        for i in range(self.width * WAYS):
+            cue = &self.cues[i]
+            if cue.standing != UNSEEN:
+                self.buckets[i // WAYS].leases[i % WAYS] = cue.last + lease_of(cue)
+        return 0
+
+    cdef void forget(self, uint64_t key) noexcept nogil:
         cdef size_t word, newer = self.forgotten_count // FILTER_KEYS % 2
-        if self.forgotten == NULL:
-            self.forgotten = <uint64_t*>allocate_zeroed(2 * FILTER_WORDS, 8)
-        elif self.forgotten_count % FILTER_KEYS == 0:
+        if self.forgotten_count % FILTER_KEYS == 0:
             for word in range(<size_t>FILTER_WORDS):
                 self.forgotten[2 * word + newer] = 0
         self.forgotten[2 * (key >> 48) + newer] |= filter_bits(key)
         self.forgotten_count += 1
-        return 0
 
     cdef bint was_forgotten(self, uint64_t key) noexcept nogil:
         if self.forgotten == NULL:
@@ -126,13 +120,7 @@ cdef class Table:
         self.buckets, self.cues = NULL, NULL
         self.buckets = <Bucket*>from_array(snapshot["buckets"], 1)
         self.cues = <Cue*>from_array(snapshot["cues"], 1)
-        if forgotten_count:
+        if len(snapshot["forgotten"]):
             self.forgotten = <uint64_t*>from_array(snapshot["forgotten"], 8)
         self.width, self.count, self.forgotten_count = width, count, forgotten_count
         return 0
-
-
-cdef inline int64_t lease_of(const Cue* cue) noexcept nogil:
-    if cue.example >= 0 or cue.standing == RISEN:
-        return REGULAR_LEASE
-    return min(LONGEST_LEASE, LEASE * (1 + <int64_t>(cue.usual.count + cue.run.count)))

@@ -86,3 +86,28 @@ def test_a_grammar_tells_of_the_same_incident_once(daemon):
     assert (grammar["kind"], grammar["pattern"]) == ("new", sorted(NEW.split()))
     assert grammar["id"] in {p["id"] for p in daemon.json("patterns", "app", "--bias", "itemsets")}
     assert [each["incident"] for each in daemon.json("alerts", "app")] == [1, 1]
+
+
+async def test_a_stream_that_goes_quiet_is_told_of_once(daemon):
+    async with Client(daemon.url) as client, client.alerts("app") as alerts:
+        for _ in range(30):
+            await client.feed("app", ["watchdog heartbeat ok"])
+            await asyncio.sleep(0.2)
+        alert = await asyncio.wait_for(anext(alerts), 60)
+        assert (alert.kind, alert.whole_stream, alert.record) == ("silent", True, 29)
+        assert alert.pattern == ("watchdog", "heartbeat", "ok")
+        await client.set("app", min_support=3)
+        assert (await client.status("app"))["alerts"]["silent"] == 1
+
+
+async def test_a_grammar_tells_of_what_no_word_or_neighbour_shows(daemon):
+    chance, words = random.Random(1), [f"w{letter}" for letter in "abcdefghijklmnopqrst"]
+    records = [chance.choices(words, k=6) for _ in range(6000)]
+    for record in records[5000::10]:
+        record[1::2] = ["wa", "wb", "wc"]
+    async with Client(daemon.url) as client, client.alerts("app") as alerts:
+        for part in (records[:5000], records[5000:]):
+            await client.feed("app", map(" ".join, part), bias="subsequences")
+            await client.patterns("app", bias="subsequences", top=0)
+        alert = await asyncio.wait_for(anext(alerts), 20)
+    assert (alert.kind, alert.bias, alert.text) == ("surging", "subsequences", "wa … wb … wc")
