@@ -1,9 +1,8 @@
 """Alerts on a bias's grammars.
 
 A bias knows its supports only now and then, and has far too many grammars to follow each record
-by record. So a few suspects are picked: those whose support has moved most, those that have just
-become frequent, and those that fit an incident seen in the tokens. The records that support a
-suspect are then put through the same detector as any cue.
+by record. So a review picks a few suspects, and puts the records that support each through the
+same detector as any cue.
 """
 
 import math
@@ -15,26 +14,32 @@ import numpy as np
 
 from motifd.daemon.alerts.lookout import Sighting
 from motifd.daemon.alerts.model import Alert, example_text
-from motifd.daemon.streams.corpus import Corpus, Span
-from motifd.kernels.alerts import STANDARDS, Detector, Finding, Observations
-from motifd.kernels.arrays import Int64s
+from motifd.daemon.alerts.suspects import Result, expected_and_gained, suspects
+from motifd.daemon.streams.corpus import Corpus
+from motifd.kernels.alerts import STANDARDS, Detector, Finding, Observations, Standard
+from motifd.kernels.arrays import Int64s, UInt32s
 from motifd.kernels.errors import MotifdError
-from motifd.kernels.patterns import NO_PATTERNS, Pattern, Patterns
+from motifd.kernels.patterns import Pattern
 
 if TYPE_CHECKING:
     from motifd.daemon.streams.grammars import BiasMiner
 
 FEWEST_RECORDS = 50  # between two reviews; in a large window, a twentieth of it
-SUSPICIOUS = 3  # standard deviations
 SAME_ONSET = 1000  # records
 SETTLED_RECORDS = 1000  # before this, supports in open sequences grow as they please
 REMEMBERED = 64
 
 
-class Review(NamedTuple):
-    patterns: Patterns = NO_PATTERNS
-    span: Span = Span()
-    threshold: int = 0
+class Scene(NamedTuple):
+    """What a review needs of the window. It stays good while the corpus moves on."""
+
+    first: int
+    links: UInt32s
+    stamps: Int64s
+    linked: bool
+    standard: Standard
+    stops: list[int]
+    """The records at which something in the tokens fell silent."""
 
 
 class GrammarLookout:
@@ -43,7 +48,8 @@ class GrammarLookout:
         self.miner = miner
         self._corpus = corpus
         self._told_before = told_before
-        self._last = Review()
+        self._last = Result()
+        self._found: deque[tuple[Pattern, Finding, str]] = deque()  # with what its rates are per
         self._hints: deque[Sighting] = deque(maxlen=REMEMBERED)
         self._incidents: deque[Sighting] = deque(maxlen=REMEMBERED)  # seen in the tokens
         self._told: deque[Sighting] = deque(maxlen=REMEMBERED)
@@ -60,100 +66,93 @@ class GrammarLookout:
         self._hints.append(sighting)
         self._incidents.append(sighting)
 
-    def review(self, record_of: Callable[[int], Any]) -> Iterator[Alert]:
-        """The miner must be at rest."""
-        reached, last = self.miner.reached, self._last
-        self._last = now = Review(self.miner.patterns(), reached.span, reached.threshold)
-        for grammar in list(self._suspects(last, now)):
-            try:
-                holders = self.miner.find(list(grammar.pattern))[1]
-            except MotifdError:  # its bias shows it in a way that cannot be read back
+    def plan_review(self) -> Callable[[], None]:
+        """The work may run on another thread, so long as it has the miner to itself."""
+        corpus, reached, hints = self._corpus, self.miner.reached, []
+        while self._hints and self._hints[0].finding.record < reached.span.next:
+            hints.append(self._hints.popleft().tokens)
+        first, count = corpus.span.first, max(0, reached.span.next - corpus.span.first)
+        scene = Scene(
+            first,
+            corpus.sequences.links_from(first)[:count],
+            corpus.clock.stamps(first)[:count],
+            corpus.settings.linked,
+            STANDARDS[corpus.settings.sensitivity],
+            [each.finding.onset for each in self._incidents if each.finding.kind == "silent"],
+        )
+
+        def review() -> None:
+            last, now = self._last, Result(self.miner.patterns(), reached.span, reached.threshold)
+            self._last = now
+            for grammar in dict.fromkeys(suspects(last, now, hints)):
+                self._examine(grammar, scene, last, now)
+
+        return review
+
+    def take_alerts(self, record_of: Callable[[int], Any]) -> Iterator[Alert]:
+        """What the reviews have found, less what has been told."""
+        while self._found:
+            grammar, finding, per = self._found.popleft()
+            record = (
+                record_of(finding.example) if finding.example >= self._corpus.span.first else ""
+            )
+            alert = Alert.of(finding, grammar, example_text(record), per)
+            sighting = Sighting(finding, alert, frozenset(grammar.pattern))
+            if finding.record < self._told_before or _match(sighting, self._told):
                 continue
-            holders = holders[holders >= self._corpus.span.first]
-            findings, linked = list(self._findings(holders, now.span)), self._corpus.settings.linked
-            per = "sequences" if linked else "records"
-            if linked and not findings and len(holders):
-                findings, per = self._leap(grammar, int(holders[-1]), last, now), "records"
-            for finding in findings:
-                if finding.record >= self._told_before:
-                    text = example_text(record_of(finding.example))
-                    alert = Alert.of(finding, grammar, text, per)
-                    sighting = Sighting(finding, alert, frozenset(grammar.pattern))
-                    if self._is_news(sighting):
-                        yield alert
+            if cause := _match(sighting, self._incidents):
+                alert.incident = cause.alert.incident
+                sighting = sighting._replace(tokens=sighting.tokens | cause.tokens)
+            self._told.append(sighting)
+            yield alert
 
-    def _is_news(self, sighting: Sighting) -> bool:
-        if _match(sighting, self._told):
-            return False
-        if cause := _match(sighting, self._incidents):
-            sighting.alert.incident = cause.alert.incident
-            sighting = sighting._replace(tokens=sighting.tokens | cause.tokens)
-        self._told.append(sighting)
-        return True
-
-    def _suspects(self, last: Review, now: Review) -> Iterator[Pattern]:
-        patterns = now.patterns
-        known, hints = np.isin(patterns.ids, last.patterns.ids), []
-        while self._hints and self._hints[0].finding.record < now.span.next:
-            hints.append(self._hints.popleft())
-        for hint in hints:
-            yield from _fitting(patterns, hint) or _fitting(last.patterns, hint)
-        if not last.span.next:
+    def _examine(self, grammar: Pattern, scene: Scene, last: Result, now: Result) -> None:
+        try:
+            holders = self.miner.find(list(grammar.pattern))[1]
+        except MotifdError:  # its bias shows it in a way that cannot be read back
             return
-        fresh = patterns.where(~known)
-        yield from fresh.top(1)
-        yield from _best(fresh, fresh.lengths * fresh.supports)
-        everything = Patterns.joined(
-            [patterns, last.patterns.where(~np.isin(last.patterns.ids, patterns.ids))]
-        )
-        usual, gain = _expected_and_gained(everything, last, now)
-        deviations = (gain - usual) / np.sqrt(usual + 1)
-        for signed in (deviations, -deviations):  # of near equals, the longer says more
-            yield from _best(everything, (signed > SUSPICIOUS) * signed * (20 + everything.lengths))
+        holders = holders[holders >= scene.first]
+        per = "sequences" if scene.linked else "records"
+        found = [(grammar, finding, per) for finding in _findings(holders, scene)]
+        if scene.linked and len(holders) and not found:
+            leaps = _leaps(grammar, int(holders[-1]), scene, last, now)
+            found = [(grammar, finding, "records") for finding in leaps]
+        self._found += found
 
-    def _findings(self, holders: Int64s, span: Span) -> Iterator[Finding]:
-        """Each sequence counts once, where it starts."""
-        corpus, first = self._corpus, self._corpus.span.first
-        links = corpus.sequences.links_from(first)[: max(0, span.next - first)]
-        starts = first + np.flatnonzero(links == 0)
-        held = np.isin(starts, holders)
-        keys, ends = np.ones(np.count_nonzero(held), np.uint64), held.cumsum(dtype=np.int64)
-        records = Observations(0, 0, keys, ends, corpus.clock.stamps(first)[starts - first])
-        for each in Detector().observe(records, STANDARDS[corpus.settings.sensitivity])[0]:
-            record, example, onset = starts[[each.record, each.example, each.onset]].tolist()
-            # The newest sequences may be unfinished, so that they lack it proves nothing alone.
-            in_doubt = corpus.settings.linked and each.kind == "silent"
-            if each.span and (not in_doubt or self._tokens_stopped_near(onset)):
-                yield each._replace(record=record, example=example, onset=onset)
 
-    def _tokens_stopped_near(self, record: int) -> bool:
-        return any(
-            each.finding.kind == "silent" and abs(each.finding.onset - record) <= SAME_ONSET
-            for each in self._incidents
-        )
+def _findings(holders: Int64s, scene: Scene) -> Iterator[Finding]:
+    """Each sequence counts once, where it starts."""
+    starts = scene.first + np.flatnonzero(scene.links == 0)
+    held = np.isin(starts, holders)
+    keys, ends = np.ones(np.count_nonzero(held), np.uint64), held.cumsum(dtype=np.int64)
+    sequences = Observations(0, 0, keys, ends, scene.stamps[starts - scene.first])
+    for each in Detector().observe(sequences, scene.standard)[0]:
+        record, example, onset = starts[[each.record, each.example, each.onset]].tolist()
+        # The newest sequences may be unfinished, so that they lack it proves nothing alone.
+        in_doubt = scene.linked and each.kind == "silent"
+        if each.span and (not in_doubt or any(abs(s - onset) <= SAME_ONSET for s in scene.stops)):
+            yield each._replace(record=record, example=example, onset=onset)
 
-    def _leap(self, grammar: Pattern, example: int, last: Review, now: Review) -> list[Finding]:
-        """Sequences that began long ago can take up a grammar too. Only its support shows that."""
-        corpus, came = self._corpus, now.span.next - last.span.next
-        standard = STANDARDS[corpus.settings.sensitivity]
-        alone = now.patterns.where(now.patterns.ids == int(grammar.id, 16))
-        if last.span.next - last.span.first < SETTLED_RECORDS or not came or not len(alone):
-            return []
-        usual, gain = (float(each[0]) for each in _expected_and_gained(alone, last, now))
-        if gain < max(2 * standard.factor * usual, standard.repeats):
-            return []
-        surprise = gain * math.log(gain / usual) - gain + usual
-        if surprise < math.log(len(now.patterns) / standard.chance):
-            return []
-        onset, record = max(last.span.next, corpus.span.first), now.span.next - 1
-        oldest, since, time = (
-            int(corpus.clock.stamps(min(number, record))[0])
-            for number in (corpus.span.first, onset, record)
-        )
+
+def _leaps(
+    grammar: Pattern, example: int, scene: Scene, last: Result, now: Result
+) -> Iterator[Finding]:
+    """Sequences that began long ago can take up a grammar too. Only its support shows that."""
+    came, standard = now.span.next - last.span.next, scene.standard
+    alone = now.patterns.where(now.patterns.ids == int(grammar.id, 16))
+    if last.span.next - last.span.first < SETTLED_RECORDS or not came or not len(alone):
+        return
+    usual, gain = (float(each[0]) for each in expected_and_gained(alone, last, now))
+    if gain < max(2 * standard.factor * usual, standard.repeats):
+        return
+    surprise = gain * math.log(gain / usual) - gain + usual  # the G-test of a Poisson count
+    if surprise >= math.log(len(now.patterns) / standard.chance):
+        onset = max(last.span.next, scene.first)
+        oldest, since, time = scene.stamps[[0, onset - scene.first, -1]].tolist()
         is_new = alone.ids[0] not in last.patterns.ids
-        finding = Finding(
+        yield Finding(
             kind="new" if is_new else "surging",
-            record=record,
+            record=now.span.next - 1,
             time=time,
             example=example,
             span=(0, len(grammar.pattern)),
@@ -166,40 +165,6 @@ class GrammarLookout:
             onset=onset,
             surprise=surprise,
         )
-        return [finding]
-
-
-def _expected_and_gained(patterns: Patterns, last: Review, now: Review) -> tuple[Any, Any]:
-    """The support that the new records would usually bring, and what they brought."""
-    before = _supports_in(last, patterns)
-    share = before / max(1, last.span.next - last.span.first)
-    left = np.minimum(before, share * (now.span.first - last.span.first))
-    came = now.span.next - max(last.span.next, now.span.first)
-    return share * came, _supports_in(now, patterns) - before + left
-
-
-def _supports_in(review: Review, patterns: Patterns) -> Int64s:
-    """One that was not frequent is taken to have come close."""
-    supports = np.full(len(patterns), max(1, review.threshold - 1))
-    _, ours, theirs = np.intersect1d(patterns.ids, review.patterns.ids, True, True)
-    supports[ours] = review.patterns.supports[theirs]
-    return supports
-
-
-def _best(patterns: Patterns, merits: Any) -> list[Pattern]:
-    if not len(patterns) or merits.max() <= 0:
-        return []
-    return list(patterns.take(merits.argmax(keepdims=True)))
-
-
-def _fitting(patterns: Patterns, hint: Sighting) -> list[Pattern]:
-    """Of the grammars made of the example's tokens alone, the rarest, and then the longest."""
-    foreign = np.array([name not in hint.tokens for name in patterns.names], np.bool_)
-    so_far = np.concatenate([[0], np.cumsum(foreign[patterns.tokens])])
-    fits = (so_far[patterns.ends] == so_far[patterns.ends - patterns.lengths]) & (
-        patterns.lengths > 0
-    )
-    return _best(patterns, fits * (1 + patterns.lengths / 100) / patterns.supports)
 
 
 def _match(sighting: Sighting, others: deque[Sighting]) -> Sighting | None:

@@ -68,8 +68,13 @@ class BiasRunner:
         )
 
     def start(
-        self, version: int, inbox: Inbox, finish: Callable[[Changes | MotifdError], object]
+        self,
+        version: int,
+        inbox: Inbox,
+        finish: Callable[[Changes | MotifdError], object],
+        work: Callable[[], Changes] | None = None,
     ) -> None:
+        """Catch up, or do some other `work` that needs the miner."""
         goal = self.miner.goal
 
         def end(outcome: Changes | MotifdError) -> None:
@@ -81,7 +86,7 @@ class BiasRunner:
             finish(outcome)
             self.cancelled = False
 
-        self._job = in_background(self.miner.plan(), inbox, end), goal
+        self._job = in_background(work or self.miner.plan(), inbox, end), goal
 
     def cancel_if_threshold_passed(self, factor: float) -> None:
         """A job for a far lower threshold could run for long after its result is of no use."""

@@ -152,7 +152,10 @@ class LiveStream:
             self._tidy(self.stored.fold_journal)
         for name, runner in self.runners.items():
             runner.cancel_if_threshold_passed(2)
-            if runner.should_start(self.head.version):
+            if review := self.sentry.plan_review(name):
+                finish = partial(self._on_bias_done, name, runner, self.head.channels[name].next)
+                runner.start(runner.version, self._inbox, finish, review)
+            elif runner.should_start(self.head.version):
                 finish = partial(self._on_bias_done, name, runner, self.head.next)
                 runner.start(self.head.version, self._inbox, finish)
 

@@ -14,7 +14,7 @@ from motifd.daemon.history.marks import Index, Past
 from motifd.daemon.limits import ALERTS
 from motifd.daemon.protocol import timestamp
 from motifd.daemon.streams.clock import now
-from motifd.kernels.patterns import Patterns
+from motifd.kernels.patterns import NO_CHANGES, Changes, Patterns
 from motifd.store import MSPS, Store
 
 if TYPE_CHECKING:
@@ -55,11 +55,13 @@ class Sentry:
 
     @property
     def has_chores(self) -> bool:
-        return bool(self._changed_at) or any(each.is_due for each in self._grammars.values())
+        owed = [*self._changed_at, *(name for name, each in self._grammars.items() if each.is_due)]
+        runners = self._live.runners
+        return any(name not in runners or not runners[name].failed for name in owed)
 
     def is_due(self, wall_time: int) -> bool:
         """Whether `settle` has something to do, though no record has come."""
-        return bool(self._due_marks() or self._due_reviews() or self._quiet(wall_time))
+        return bool(self._due_marks() or self._quiet(wall_time))
 
     def note_change(self, channel: str, wall_time: int) -> None:
         corpus = self._live.stream.corpus
@@ -79,12 +81,34 @@ class Sentry:
         if alert := self._quiet(wall_time):
             live.head.alerts.quiet_at = live.head.next
             self._tell(msgspec.structs.replace(alert, time=timestamp(wall_time)))
-        for name in self._due_reviews():
-            with self._pace("review", name).timed():
-                self._review(name)
+        for name, lookout in self._grammars.items():
+            for alert in lookout.take_alerts(self._record):
+                alert.bias = name
+                self._tell(alert)
         for name in self._due_marks():
             with self._pace("mark", name).timed():
                 self._mark(name)
+
+    def plan_review(self, name: str) -> Callable[[], Changes] | None:
+        """A job for a bias's runner, if one is due. The next `settle` tells what it found."""
+        lookout, runner = self._grammars.get(name), self._live.runners[name]
+        if not (lookout and lookout.miner is runner.miner):
+            return None
+        is_on = self._live.stream.settings.sensitivity != "off"
+        if not (is_on and lookout.is_due and self._can("review", name)):
+            return None
+        review, pace = lookout.plan_review(), self._pace("review", name)
+
+        def job() -> Changes:
+            with pace.timed():
+                review()
+            return NO_CHANGES
+
+        return job
+
+    def _record(self, number: int) -> Any:
+        with self._store.read() as view:
+            return next(view.records(self._live.name, [number]))
 
     def _tell(self, alert: Alert) -> None:
         live, tally = self._live, self._live.head.alerts
@@ -120,9 +144,6 @@ class Sentry:
         for name in self._changed_at.keys() - {MSPS, *stream.biases}:
             del self._changed_at[name]
 
-    def _due_reviews(self) -> list[str]:
-        return [n for n, each in self._grammars.items() if each.is_due and self._can("review", n)]
-
     def _due_marks(self) -> list[str]:
         return [name for name in self._changed_at if self._can("mark", name)]
 
@@ -133,14 +154,6 @@ class Sentry:
 
     def _pace(self, chore: str, name: str) -> Pace:
         return self._paces.setdefault((chore, name), Pace())
-
-    def _review(self, name: str) -> None:
-        with self._store.read() as view:
-            for alert in self._grammars[name].review(
-                lambda number: next(view.records(self._live.name, [number]))
-            ):
-                alert.bias = name
-                self._tell(alert)
 
     def _mark(self, name: str) -> None:
         live = self._live

@@ -34,6 +34,8 @@ cdef enum:
     LONGEST_DEBUT = 64  # occurrences
     DEBUT_TRIES = 8  # a debut is tested at each occurrence, which is worth about so many trials
     REVIEW_RECORDS = 16
+    REPLAY_RATE = 2000  # records a second. A stream this fast may be a file, which is meant to end
+    LONGEST_REPLAY = 60  # seconds
 
 cdef double LOG_SHIFT = log(SHIFT)
 
@@ -66,6 +68,9 @@ cdef class Detector(Watch):
         return self.state.arrivals.last
 
     def quiet(self, int64_t wall_time, standard):
+        cdef double seconds = self.state.arrivals.active
+        if seconds < LONGEST_REPLAY and self.state.records > REPLAY_RATE * seconds:
+            return None
         if outage(&self.state.arrivals, wall_time) < -log(standard.chance):
             return None
         return self.outage_finding(&self.state.arrivals, wall_time, self.state.record)
@@ -179,6 +184,8 @@ cdef class Detector(Watch):
         enter(self.table, outline.keys, outline.count, state.record, self.held)
         cdef Cue* risen = self.risen_cue() if state.incidents.count else NULL
         state.trials += outline.count
+        state.linked += outline.own
+        state.linked_lately += (outline.own - state.linked_lately) / 128
         if risen:
             state.incidents.places[risen.incident].masked += 1
             state.last_masked = state.time

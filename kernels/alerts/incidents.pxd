@@ -40,6 +40,7 @@ ctypedef struct Incidents:
 cdef size_t open_incident(Incidents* incidents, Table table, Incident incident) noexcept nogil
 cdef void add_share(Incidents* incidents, size_t place, double share) noexcept nogil
 cdef void review(Incidents* incidents, Table table, int64_t record) noexcept nogil
+cdef void unlearn(Cue* cue, double clock) noexcept nogil
 cdef void note_unrest(Incidents* incidents, int64_t record) noexcept nogil
 cdef double unrest_factor(const Incidents* incidents, int64_t record) noexcept nogil
 

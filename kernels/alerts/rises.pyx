@@ -13,6 +13,7 @@ from motifd.kernels.alerts.incidents cimport (
     mask,
     note_unrest,
     open_incident,
+    unlearn,
     unrest_factor,
 )
 from motifd.kernels.alerts.silence cimport sweep
@@ -34,6 +35,9 @@ cdef int consider_rise(Watch watch, size_t strongest, double surprise, Cue* rise
         if not is_raised(watch, cue) or fills_a_void(watch, cue):
             return 0
     cdef size_t leader = gather(watch, strongest, involved)
+    if is_bridge(watch.outline, leader) and are_keys_filling_up(watch):
+        unlearn(cue, watch.state.incidents.clock)
+        return 0
     cdef int64_t place = told_incident(watch, leader, involved, risen)
     if place == NO_INCIDENT:
         note(watch, cue, involved)
@@ -46,6 +50,11 @@ cdef int consider_rise(Watch watch, size_t strongest, double surprise, Cue* rise
         add_share(&watch.state.incidents, place, usual_share(watch, involved))
     enlist(watch, involved, place)
     return 0
+
+
+cdef bint are_keys_filling_up(Watch watch) noexcept nogil:
+    """A key's first record has no context, so at the start every bridge grows commoner."""
+    return watch.state.linked_lately * watch.state.records > 1.25 * watch.state.linked
 
 
 cdef bint fills_a_void(Watch watch, const Cue* cue) noexcept nogil:

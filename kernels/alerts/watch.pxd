@@ -22,6 +22,8 @@ ctypedef struct State:
     Volume volume
     int64_t records
     int64_t trials  # the cues of all those records
+    int64_t linked  # the records that had a context
+    double linked_lately  # their share among the last few hundred
     int64_t debuts  # the cues that had never been seen
     double bar_excess  # the log of the trials for each record
     double debut_credit  # debuts are fewer than trials, so they need this much less surprise

@@ -202,7 +202,7 @@ def test_the_whole_stream_can_surge():
 def test_a_live_stream_can_go_quiet_but_a_replay_just_ends():
     live, replay = Watched(), Watched()
     tick(live, 30, 1)
-    replay.feed(traffic(5000), turn=100, pause=0.01)
+    replay.feed(traffic(50_000), turn=1000, pause=0.2)
     assert live.lookout.quiet(live.now + 9 * SECOND, "normal") is None
     assert live.lookout.quiet(live.now + 11 * SECOND, "normal").whole_stream
     assert replay.lookout.quiet(replay.now + 3600 * SECOND, "normal") is None
