@@ -40,6 +40,8 @@ cdef int consider_rise(Watch watch, size_t strongest, double surprise, Cue* rise
         return 0
     cdef int64_t place = told_incident(watch, leader, involved, risen)
     if place == NO_INCIDENT:
+        if leader < watch.outline.own:  # it is the context, so its own record will show it better
+            return 0
         note(watch, cue, involved)
         if cue.onset - watch.state.incidents.origin < WARM_UP // 2:
             return 0
@@ -65,7 +67,7 @@ cdef bint fills_a_void(Watch watch, const Cue* cue) noexcept nogil:
         other = &watch.table.cues[i]
         if other.standing == KNOWN and other.example >= 0 and rate(&other.usual) > 0.25:
             if watch.state.record - other.last >= 0.7 * cue.run.total:
-                if rate(&cue.run) * (1 - rate(&other.usual)) <= 2 * rate(&cue.usual):
+                if rate(&cue.run) * (1 - rate(&other.usual)) <= 1.6 * rate(&cue.usual):
                     return True
     return False
 
