@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import signal
 import socket
@@ -221,3 +222,9 @@ def test_an_open_pipe_hears_of_rejections_and_of_a_refusal(daemon):
         daemon.cli("drop", "s")
         feed.stdin.write(b"more\n")
         assert feed.wait(30) == 1
+
+
+def test_a_shell_completes_flags():
+    assert "_MOTIFD_COMPLETE=bash_complete" in motifd("completion", "bash").stdout
+    asked = {"_MOTIFD_COMPLETE": "bash_complete", "COMP_WORDS": "motifd mine --min-s"}
+    assert motifd(env=os.environ | asked | {"COMP_CWORD": "2"}).stdout == "plain,--min-support\n"

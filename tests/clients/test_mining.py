@@ -2,6 +2,7 @@ import doctest
 import random
 from datetime import timedelta
 
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -143,3 +144,9 @@ def test_a_bias_follows_every_change_of_settings(steps):
 def test_a_bias_that_cannot_match_these_tokens_says_so():
     with pytest.warns(UserWarning, match=r'expects "\(".*--tokens'):
         assert motifd.mine(["(a(b))"] * 2, bias="subtrees") == []
+
+
+def test_a_frame_in_and_a_frame_out():
+    calls = pandas.DataFrame({"caller": [1, 2, 1, 2], "result": ["busy", "busy", "ok", "ok"]})
+    frame = motifd.mine(calls, key="caller", symbols="result").to_pandas()
+    assert frame[["pattern", "support"]].to_numpy().tolist() == [[("busy", "ok"), 2]]
