@@ -49,13 +49,13 @@ QUERIES = {
     "`patterns --containing`": Query(
         ("patterns", "--containing", PHRASE), requests.Patterns(containing=PHRASE)
     ),
-    "`patterns --min-support`": Query(
+    "at another threshold (in Python, there and back)": Query(
         ("patterns", "--min-support", 3),
         requests.Patterns(min_support=3, top=20),
         lambda m: (m.set(min_support=3), m.set(min_support=5)),
     ),
     "`find`": Query(("find", PHRASE), requests.Find(PHRASE), lambda m: m.find(PHRASE)),
-    "`export`": Query(("export",), requests.Records()),
+    "`export` (over MQTT, one page)": Query(("export",), requests.Records()),
 }
 
 

@@ -1,6 +1,7 @@
 """MessagePack: values back to back, or an array of them."""
 
 import struct
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from motifd.kernels.errors import MotifdError
 _LONG_ARRAYS = (0xDC, 0xDD)
 _SHORT_ARRAYS = range(0x90, 0xA0)
 _PAIR = 0x92
+_INVALID = (ValueError, TypeError, OverflowError)
 _TIMES = (*range(0xCA, 0xD0), 0xC7, 0xD7)  # how a float, a large integer or an extension starts
 
 
@@ -37,14 +39,16 @@ class PackedParser(msgspec.Struct, tag=True):
         unpacker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
         unpacker.feed(data)
         start = 0
-        found: list[tuple[int, Any]] = []  # a value's number, and a record or a rejection
+        values: list[bytes] = []
         try:
             while start < len(data):
                 if not self.members and _opens_batch(data[start : start + 3]):
                     self.members = unpacker.read_array_header()
                 else:
                     unpacker.skip()
-                    found += self._read(data[start : unpacker.tell()])
+                    values.append(data[start : unpacker.tell()])
+                    self.count += 1
+                    self.members -= self.members > 0
                 start = unpacker.tell()
                 self.steps += 1
         except msgpack.OutOfData:
@@ -54,38 +58,43 @@ class PackedParser(msgspec.Struct, tag=True):
         except ValueError:
             raise self._fault("not valid MessagePack; check the --format") from None
         finally:
-            _admit(found, out)
+            _read(values, self.count - len(values) + 1, out)
         self.pending = data[start:]
         if len(self.pending) > RECORD_BYTES:
             raise self._fault(TOO_LARGE)
         if final and (self.pending or self.members):
             raise self._fault("the MessagePack is cut short; send all of it")
 
-    def _read(self, packed: bytes) -> list[tuple[int, Any]]:
-        import msgpack
-
-        self.count += 1
-        self.members = max(0, self.members - 1)
-        try:
-            value = msgpack.unpackb(packed, strict_map_key=False, timestamp=3, ext_hook=_extension)
-        except (ValueError, TypeError, OverflowError) as error:
-            reason = f"not valid MessagePack ({error}); correct the sender"
-            return [(self.count, Rejection.of(packed[:100], reason, f"value {self.count}"))]
-        return [(self.count, record) for record in unbatched(_without_envelope(value))]
-
     def _fault(self, reason: str) -> MotifdError:
         return MotifdError(f"value {self.count + 1}: {reason}")
 
 
-def _admit(found: list[tuple[int, Any]], out: Batch) -> None:
-    if all_admissible(records := [record for _, record in found]):
-        out.records.extend(records)
-        return
-    for number, record in found:
-        if isinstance(record, Rejection):
-            out.rejections.append(record)
+def _read(values: list[bytes], first: int, out: Batch) -> None:
+    """All at once, as one array, unless a value is out of the ordinary. They count from `first`."""
+    with suppress(*_INVALID):
+        together = _unpacked(b"\xdd" + len(values).to_bytes(4) + b"".join(values))
+        if all_admissible(records := [each for value in together for each in _records(value)]):
+            out.records.extend(records)
+            return
+    for number, packed in enumerate(values, first):
+        try:
+            value = _unpacked(packed)
+        except _INVALID as error:
+            reason = f"not valid MessagePack ({error}); correct the sender"
+            out.rejections.append(Rejection.of(packed[:100], reason, f"value {number}"))
         else:
-            admit_one(record, out, f"value {number}")
+            for record in _records(value):
+                admit_one(record, out, f"value {number}")
+
+
+def _unpacked(packed: bytes) -> Any:
+    import msgpack
+
+    return msgpack.unpackb(packed, strict_map_key=False, timestamp=3, ext_hook=_extension)
+
+
+def _records(value: Any) -> list[Any]:
+    return unbatched(_without_envelope(value) if type(value) is list else value)
 
 
 def _opens_batch(head: bytes) -> bool:
