@@ -27,7 +27,7 @@ log = logging.getLogger("motifd")
 CHECKPOINT_BYTES_A_SECOND = 400e6
 PAUSE_SHARE = 1 / 300  # of the time, so that checkpoints stay out of the 99th percentile
 LEAST_GARBAGE_BYTES = 1 << 18
-LONG_FEED_SECONDS = 2.5
+LONG_FEED_SECONDS = 1.5
 TURN_SHARE = 0.1  # of a window, in one commit
 UNSAVED_SHARE = 0.7  # of a window, between two checkpoints
 
@@ -174,10 +174,8 @@ class StoredStream:
 
     @property
     def has_much_unsaved_work(self) -> bool:
-        """Whether the end of a feed should wait for a checkpoint, which adds little to its time."""
-        return self._unsaved_seconds > max(
-            LONG_FEED_SECONDS, 2 * self.nbytes / CHECKPOINT_BYTES_A_SECOND
-        )
+        """Whether the end of a feed should wait for a checkpoint, to spare a restart that work."""
+        return self._unsaved_seconds > max(LONG_FEED_SECONDS, 1.5 * self._checkpoint_seconds)
 
     @property
     def _is_turning_over(self) -> bool:

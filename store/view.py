@@ -22,6 +22,8 @@ from motifd.store.schema import (
 
 T = TypeVar("T")
 
+SHARED_COPY_BYTES = 8 << 20
+
 
 class View:
     def __init__(self, transaction: lmdb.Transaction, tables: Mapping[Table, Any]) -> None:
@@ -122,12 +124,21 @@ class View:
 
     def _array(self, prefix: bytes, dtype: str, length: int) -> np.ndarray[Any, Any]:
         array = np.empty(length, dtype)
-        room = array.view(np.uint8).data
+        room, copies = array.view(np.uint8), []
         for _, chunk in self._scan("chunks", prefix):
-            room[: len(chunk)] = chunk
+            copies.append((room[: len(chunk)], np.frombuffer(chunk, np.uint8)))
             room = room[len(chunk) :]
         if len(room):
             raise ChecksumError("a chunk is missing")
+        if array.nbytes < SHARED_COPY_BYTES:
+            _copy(copies)
+            return array
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as helper:  # most of the time goes in touching new memory
+            second_half = helper.submit(_copy, copies[len(copies) // 2 :])
+            _copy(copies[: len(copies) // 2])
+            second_half.result()
         return array
 
     def _by_name(self, table: Table, prefix: bytes, kind: type[T]) -> dict[str, T]:
@@ -148,3 +159,8 @@ class View:
                 if not place.startswith(prefix):
                     break
                 yield place[len(prefix) :], unsealed(place, cursor.value())
+
+
+def _copy(pairs: list[tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]]) -> None:
+    for target, source in pairs:
+        np.copyto(target, source)

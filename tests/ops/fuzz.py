@@ -19,6 +19,7 @@ from pathlib import Path
 
 import msgspec
 
+from motifd.daemon.alerts.lookout import Lookout
 from motifd.daemon.records import decode_message
 from motifd.daemon.settings import Settings
 from motifd.daemon.streams.grammars import plan_mining
@@ -68,9 +69,12 @@ def result(patterns):
     return sorted((each.id, each.support) for each in patterns)
 
 
+def copied(snapshot):
+    return {name: array.copy() for name, array in snapshot.items()}
+
+
 def restored(stream):
-    arrays = stream.save(list(stream.biases))
-    return Stream(stream.settings, {name: array.copy() for name, array in arrays.items()})
+    return Stream(stream.settings, copied(stream.save(list(stream.biases))))
 
 
 def biases(dice):
@@ -107,17 +111,21 @@ def messages(dice):
     }
     key = {"key": r"(\w)" if form == "text" else "k", "idle": dice.choice([None, "1m"])}
     stream = Stream(Settings().changed(given | dice.choice([{}, {"single": True}, key])))
-    for _ in range(5):
+    lookout = Lookout()
+    for arrival in range(1_772_000_000 * 10**6, 1_772_000_100 * 10**6, 20 * 10**6):
         payload = bytes(mutated(dice, MESSAGES[form], range(256), dice.randrange(12)))
         if dice.random() < 0.1:
             payload = bytes(mutated(dice, gzip.compress(payload), range(256), dice.randrange(2)))
-        stream.corpus.add(decode_message(payload, stream.settings).records, 1_772_000_000 * 10**6)
+        records = decode_message(payload, stream.settings).records * dice.choice([1, 1, 1, 100])
+        if accepted := stream.corpus.add(records, arrival).records:
+            lookout.observe(stream.corpus, accepted, arrival)
         stream.advance(None)
         afresh = mine_msps(stream.corpus, stream.settings, live=True)
         assert result(stream.msps.patterns()) == result(afresh), given
         json.loads(afresh.json_array())
         stream.find(spell_phrase("a b", stream.settings, stream.corpus), None)
-        stream = restored(stream) if dice.random() < 0.3 else stream
+        if dice.random() < 0.3:
+            stream, lookout = restored(stream), Lookout(copied(lookout.save()))
 
 
 TARGETS = {"biases": biases, "messages": messages}

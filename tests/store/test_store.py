@@ -129,7 +129,7 @@ def test_a_reader_follows_the_store_as_it_outgrows_its_map(folder):
 
 def test_a_checkpoint_replaces_the_last(folder):
     with Store(folder) as store:
-        for length in (100_000, 0, 7):
+        for length in (1_100_000, 0, 7):
             store.write_checkpoint("s", 1, {}, {"a": np.arange(length)}, 0)
             with store.read() as view:
                 arrays = view.arrays("s", view.checkpoint("s"))
