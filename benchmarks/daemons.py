@@ -62,7 +62,7 @@ def intake_rate(daemon: Daemon, messages: list[tuple[str, list[str]]]) -> float:
             goal = (await client.status())["accepted"] + records
             start = start_publishing(daemon.port, payloads)
             while (await client.status())["accepted"] < goal:  # noqa: ASYNC110
-                await asyncio.sleep(0.1)
+                await asyncio.sleep(0.04)
             return time.monotonic() - start
 
     return records / asyncio.run(seconds())

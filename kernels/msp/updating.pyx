@@ -8,6 +8,7 @@ into their cells. A new threshold needs only the second half.
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from motifd.kernels.memory cimport UInt32Vector
 from motifd.kernels.msp.layout cimport (
     END, GROWN, ROOT, Cell, Node, Sequence, extend, prefetch
 )
@@ -20,6 +21,10 @@ cdef enum:  # Costs in steps, of which following one edge takes about one.
     INSERT_COST = 20  # for each new position, with the growth that it brings on average
     REVISE_COST = 2  # for each position of a sequence that expires or gains a copy
     REGROW_COST = 6  # for each position under a cell that is grown again
+
+cdef enum:  # How many cells' lists are fetched side by side, and how far.
+    LISTS = 16
+    WARM_POSITIONS = 64
 
 
 @cython.final
@@ -193,10 +198,15 @@ cdef class Updater(Storage):
     # The tree settles
 
     cdef int _promote(self) except -1 nogil:
+        cdef UInt32Vector* risen = &self.counter.risen
         cdef uint32_t cell
-        while self.counter.risen.size:
-            self.counter.risen.size -= 1
-            cell = self.counter.risen.data[self.counter.risen.size]
+        cdef size_t warm = risen.size  # the cells from this one on
+        while risen.size:
+            if warm >= risen.size:
+                warm = risen.size - min(risen.size, <size_t>LISTS)
+                self.counter.scanned += warm_lists(self.tree, risen.data + warm, risen.size - warm)
+            risen.size -= 1
+            cell = risen.data[risen.size]
             if self.counter.threshold <= self.tree.cells.data[cell].tally.support < GROWN:
                 if not self._regrow(cell):
                     return False
@@ -247,3 +257,23 @@ cdef class Updater(Storage):
         self.grower.grow(cell, self.positions.data, self.positions.size)
         self.tree.garbage += self.counter.mark_count - marks  # about as many went out of use
         return True
+
+
+cdef size_t warm_lists(Tree tree, const uint32_t* cells, size_t count) noexcept nogil:
+    """Walk the cells' lists side by side, so that their cache misses overlap. Returns the steps."""
+    cdef uint32_t positions[LISTS]
+    cdef Cell* cell
+    cdef size_t going = 0, steps = 0, i
+    for i in range(count):
+        cell = &tree.cells.data[cells[i]]
+        positions[going] = cell.head
+        going += cell.head != 0 and cell.tally.support != GROWN
+    for _ in range(WARM_POSITIONS):
+        count, going = going, 0
+        steps += count
+        for i in range(count):
+            prefetch(tree.corpus.owners.data + positions[i])
+            prefetch(tree.corpus.text.data + positions[i])
+            positions[going] = tree.next_of.data[positions[i]]
+            going += positions[going] != 0
+    return steps
