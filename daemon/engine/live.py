@@ -58,7 +58,7 @@ class LiveStream:
         with self._store.read() as view:
             self.feeders = Feeders(view, self.name)
             self.configured = view.settings(self.name).configured
-        self.sentry = Sentry(self, self._store, partial(self._announcer.alert, self.head))
+        self.sentry = Sentry(self, surroundings)
         self.stream.msps.told = self._told(MSPS)
         self._follow_biases()
 

@@ -90,6 +90,8 @@ class Inbox:
         self.messages = Lane()
         self.calls = Lane()
         self.tasks: deque[Task] = deque()
+        self.listening_since: int | None = None
+        """The wall time at which the daemon last joined the broker. None while it is off it."""
         self._bell = threading.Event()
 
     def put(self, item: Message | Call | Task) -> None:

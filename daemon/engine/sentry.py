@@ -15,10 +15,10 @@ from motifd.daemon.limits import ALERTS
 from motifd.daemon.protocol import timestamp
 from motifd.daemon.streams.clock import now
 from motifd.kernels.patterns import NO_CHANGES, Changes, Patterns
-from motifd.store import MSPS, Store
+from motifd.store import MSPS
 
 if TYPE_CHECKING:
-    from motifd.daemon.engine.live import LiveStream
+    from motifd.daemon.engine.live import LiveStream, Surroundings
 
 TIME_SHARE = 1 / 50  # of the engine's, for the marks of a channel or the reviews of a bias
 DOUBTED_RECORDS = 2  # the stream's clock accepts a leap this many records late
@@ -42,13 +42,14 @@ class Pace:
 
 
 class Sentry:
-    def __init__(self, live: "LiveStream", store: Store, announce: Callable[[Any], object]) -> None:
-        self._live, self._store, self._announce = live, store, announce
+    def __init__(self, live: "LiveStream", surroundings: "Surroundings") -> None:
+        self._live, self._store, self._inbox = live, surroundings.store, surroundings.inbox
+        self._announce = partial(surroundings.announcer.alert, live.head)
         self._started, self._told_before = now(), live.head.next
         self._grammars: dict[str, GrammarLookout] = {}
         self._paces: dict[tuple[str, str], Pace] = {}
         self._changed_at: dict[str, tuple[int, int]] = {}  # by the wall's clock and the stream's
-        with store.read() as view:
+        with self._store.read() as view:
             for name in live.head.channels.keys() & {MSPS, *live.stream.biases}:
                 if Past(view, live.name, name).index.revision != live.head.channels[name].revision:
                     self.note_change(name, self._started)
@@ -123,11 +124,11 @@ class Sentry:
         live.after.append(partial(self._announce, message))
 
     def _quiet(self, wall_time: int) -> Alert | None:
-        """The time that the daemon was away does not count."""
-        stored = self._live.stored
-        if not stored.lookout or stored.head.alerts.quiet_at == stored.head.next:
+        """The time that the daemon was away, or off the broker, does not count."""
+        stored, since = self._live.stored, self._inbox.listening_since
+        if not (since and stored.lookout) or stored.head.alerts.quiet_at == stored.head.next:
             return None
-        away = max(0, self._started - stored.lookout.last_arrival)
+        away = max(0, max(since, self._started) - stored.lookout.last_arrival)
         return stored.lookout.quiet(wall_time - away, stored.stream.settings.sensitivity)
 
     def _was_quiet(self, record: int) -> bool:

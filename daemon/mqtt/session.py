@@ -23,6 +23,7 @@ from motifd.daemon.mqtt.exchange import Exchange
 from motifd.daemon.mqtt.intake import Intake
 from motifd.daemon.mqtt.outbox import Outbox
 from motifd.daemon.protocol import DAEMON, Topics, decode, encode
+from motifd.daemon.streams.clock import now
 from motifd.kernels.errors import MotifdError
 
 log = logging.getLogger("motifd")
@@ -63,6 +64,7 @@ class Session:
                 if complaint != str(error):
                     log.warning("%s; trying again", complaint := str(error))
             self.online.clear()
+            self._engine.inbox.listening_since = None
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.1 if self._is_embedded else LONGEST_PAUSE)
 
@@ -110,6 +112,7 @@ class Session:
             tasks.create_task(self._outbox.deliver(out))
             tasks.create_task(self.intake.probe())
             self._engine.inbox.put(self._engine.announce_again)
+            self._engine.inbox.listening_since = now()
             self._ever_online = True
             self.online.set()
             on_online()

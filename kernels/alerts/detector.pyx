@@ -15,7 +15,9 @@ from motifd.kernels.alerts.evidence cimport (
     add_gap, add_gaps, fade, surprise_of_debut, surprise_of_run
 )
 from motifd.kernels.alerts.incidents cimport TOP_SCORE, drop_run, mask, review
-from motifd.kernels.alerts.pulse cimport MEMORY_SECONDS, SECOND, Pulse, beat, outage, swell
+from motifd.kernels.alerts.pulse cimport (
+    MEMORY_SECONDS, SECOND, Pulse, beat, expect_backlog, outage, swell, usual_rate
+)
 from motifd.kernels.alerts.rises cimport consider_rise
 from motifd.kernels.alerts.silence cimport EXAMPLE_TOKENS, keep_example, sweep
 from motifd.kernels.alerts.table cimport KNOWN, NOVEL, RISEN, SILENT, UNSEEN, Cue, enter
@@ -109,9 +111,12 @@ cdef class Detector(Watch):
         cdef State* state = &self.state
         if not state.records:
             state.incidents.origin = state.incidents.unrest_at = record
-        if has_own_time and outage(&state.stamps, time) >= self.stream_bar:
-            with gil:
-                self.findings.append(self.outage_finding(&state.stamps, time, record))
+        if outage(&state.stamps, time) >= self.stream_bar:
+            if has_own_time:
+                with gil:
+                    self.findings.append(self.outage_finding(&state.stamps, time, record))
+            else:
+                expect_backlog(&state.volume)
         state.record, state.time, state.records = record, time, state.records + 1
         beat(&state.stamps, time, self.stream_bar)
         cdef double surprise = swell(&state.volume, time, self.factor + 1, self.stream_bar)
@@ -131,7 +136,7 @@ cdef class Detector(Watch):
             time=time,
             example=example,
             span=None,
-            before=self.state.records / pulse.active,
+            before=usual_rate(pulse, &self.state.volume, self.state.records),
             now=0.0,
             by_time=True,
             first_seen=pulse.first,

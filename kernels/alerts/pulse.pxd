@@ -1,6 +1,6 @@
 """The stream as a whole against time: its pauses and its volume."""
 
-from libc.math cimport log, sqrt
+from libc.math cimport exp, log, sqrt
 from libc.stdint cimport int64_t
 
 from motifd.kernels.alerts.evidence cimport Gaps, add_gap, fade, rate, surprise_of_silence
@@ -14,6 +14,7 @@ cdef enum:
     BLOCK_RECORDS = 50
     FEWEST_BLOCKS = 15
     LOUD_BLOCKS = 3
+    BACKLOG_BLOCKS = 60  # after an outage, so many loud ones may be what had piled up
 
 
 ctypedef struct Pulse:
@@ -30,7 +31,7 @@ ctypedef struct Volume:
     double blocks  # learned from, up to the memory
     double mean  # of the logs of their rates
     double variance
-    int64_t loud  # blocks in a row that were far above the mean
+    int64_t loud  # blocks in a row that were far above the mean; below 0 while they are excused
     int64_t loud_since
     double loud_level  # the mean of the logs of their rates
 
@@ -62,6 +63,20 @@ cdef inline void beat(Pulse* pulse, int64_t moment, double bar) noexcept nogil:
         pulse.active += gap
 
 
+cdef inline void expect_backlog(Volume* volume) noexcept nogil:
+    """Neither an outage nor the catching up says anything of the source's rate."""
+    volume.start, volume.records, volume.loud = 0, 0, -BACKLOG_BLOCKS
+
+
+cdef inline double usual_rate(
+    const Pulse* pulse, const Volume* volume, double records
+) noexcept nogil:
+    """An outage may have stopped the records or only delayed them. The blocks show which."""
+    cdef double if_stopped = records / pulse.active
+    cdef double if_delayed = records * SECOND / (pulse.last - pulse.first)
+    return min(if_stopped, max(if_delayed, exp(volume.mean))) if volume.blocks else if_stopped
+
+
 cdef inline double swell(Volume* volume, int64_t moment, double factor, double bar) noexcept nogil:
     """Count a record. Returns the surprise if it ends a run of loud blocks, and else 0."""
     volume.records += 1
@@ -74,7 +89,8 @@ cdef inline double swell(Volume* volume, int64_t moment, double factor, double b
     if not volume.loud:
         volume.loud_since, volume.loud_level = volume.start, 0
     volume.start, volume.records = moment, 1
-    if volume.blocks >= FEWEST_BLOCKS and excess > max(log(factor), spread * sqrt(bar)):
+    cdef bint can_tell = volume.blocks >= (1 if volume.loud < 0 else FEWEST_BLOCKS)
+    if can_tell and excess > max(log(factor), spread * sqrt(bar)):
         volume.loud += 1
         volume.loud_level += level / LOUD_BLOCKS
         if volume.loud < LOUD_BLOCKS:

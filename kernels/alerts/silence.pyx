@@ -2,13 +2,13 @@ from libc.math cimport fabs
 from libc.stdint cimport uint8_t
 
 from motifd.kernels.alerts.cues cimport (
-    MOST_CUES, Outline, is_bridge, outline_record, telling_span
+    HEAD, MOST_CUES, WHOLE, WORD, Outline, is_bridge, outline_record, telling_span
 )
 from motifd.kernels.alerts.evidence cimport rate, surprise_of_silence
 from motifd.kernels.alerts.incidents cimport (
     MOST_INCIDENTS, Incident, add_share, note_unrest, open_incident, unrest_factor
 )
-from motifd.kernels.alerts.table cimport KNOWN, SILENT, WAYS, Cue, find
+from motifd.kernels.alerts.table cimport KNOWN, RISEN, SILENT, WAYS, Cue, find
 from motifd.kernels.alerts.watch cimport REGULAR, keeps_time
 from motifd.kernels.memory cimport data_of
 
@@ -95,7 +95,11 @@ cdef int consider_silence(Watch watch, size_t slot, double surprise) except -1:
     cdef Cue* cue = &watch.table.cues[slot]
     cdef uint64_t key = watch.table.buckets[slot // WAYS].keys[slot % WAYS]
     cdef int64_t record = watch.state.record
-    if is_variant(watch, cue, key) or is_mostly_in_a_stop(watch, cue, key):
+    if (
+        is_variant(watch, cue, key)
+        or is_mostly_in_a_stop(watch, cue, key)
+        or has_grown(watch, cue, key)
+    ):
         cue.standing, cue.onset = SILENT, -1
         return 0
     if joins_earlier_stop(watch, cue):
@@ -151,6 +155,34 @@ cdef bint is_mostly_in_a_stop(Watch watch, const Cue* cue, uint64_t key) except 
                 if outline.keys[i] == key:
                     return True
     return False
+
+
+cdef bint has_grown(Watch watch, const Cue* cue, uint64_t key) except -1:
+    """Whether its message still comes, with more words around it or among them.
+
+    That its parts go on is not enough, since other messages may hold each of them. Either a rise
+    has taken up all its words, or no pair has stopped though one was this message's alone.
+    """
+    cdef Outline outline
+    cdef const Cue* part
+    cdef bint is_taken_up = True, is_unbroken = True, has_own_part = False
+    cdef size_t i
+    outline_example(watch, &outline, cue.example)
+    if outline.own and outline.keys[1] == key:  # a bridge is no part of the message
+        return False
+    for i in range(2 * outline.own, outline.count):
+        if outline.roles[i] == WHOLE or outline.places[i] >= HEAD:
+            break
+        part = find(watch.table, outline.keys[i])
+        if part == NULL or part.last <= cue.last:
+            if outline.roles[i] == WORD:
+                return False
+            is_unbroken = False
+        else:
+            has_own_part |= rate(&part.usual) < 1.25 * rate(&cue.usual)
+            if outline.roles[i] == WORD:
+                is_taken_up &= part.is_masked or part.standing == RISEN
+    return is_taken_up or (is_unbroken and has_own_part)
 
 
 cdef bint joins_earlier_stop(Watch watch, const Cue* cue) noexcept:

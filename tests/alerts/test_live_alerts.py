@@ -9,7 +9,7 @@ import aiomqtt
 import pytest
 
 from motifd import Client, MotifdError
-from tests.rig import MOTIFD, json_lines, motifd, wait_until
+from tests.rig import MOTIFD, Daemon, Mosquitto, json_lines, motifd, wait_until
 
 USUAL = ["user logged in", "cache miss for key", "request served quickly", "job queued for later"]
 NEW = "disk quota exceeded on volume"
@@ -98,6 +98,22 @@ async def test_a_stream_that_goes_quiet_is_told_of_once(daemon):
         assert alert.pattern == ("watchdog", "heartbeat", "ok")
         await client.set("app", min_support=3)
         assert (await client.status("app"))["alerts"]["silent"] == 1
+
+
+async def test_time_off_the_broker_is_not_silence(tmp_path):
+    with Mosquitto(tmp_path) as broker, Daemon(tmp_path, broker) as daemon:
+        async with Client(daemon.url) as client:
+            for _ in range(30):
+                await client.feed("app", ["watchdog heartbeat ok"])
+                await asyncio.sleep(0.2)
+        broker.kill()
+        await asyncio.sleep(12)
+        assert not motifd("alerts", "app", "--json", "--state", daemon.state).stdout
+        broker.start()
+        async with Client(daemon.url) as client:
+            await client.status("app")
+            await asyncio.sleep(1.5)
+            assert (await client.status("app"))["alerts"]["silent"] == 0
 
 
 async def test_a_grammar_tells_of_what_no_word_or_neighbour_shows(daemon):

@@ -69,6 +69,23 @@ def test_a_stopped_heartbeat_is_named_though_it_has_left_the_window(tokens, wind
     assert (alerts[0]["example"], alerts[0]["rate_before"]) == (BEAT, pytest.approx(20, 0.05))
 
 
+@pytest.mark.parametrize("tokens", ["words", "log"])
+@pytest.mark.parametrize(
+    "grown",
+    ["user {name} logged in via sso", "the user {name} logged in", "user {name} has logged in"],
+)
+def test_a_message_that_grows_is_new_and_not_silent(tokens, grown):
+    alerts = watched(tokens=tokens).feed(traffic(15_000, {"user {name} logged in": 0, grown: 25}))
+    assert [each["kind"] for each in alerts] == ["new"]
+
+
+def test_a_message_is_silent_though_others_hold_each_of_its_pairs():
+    others = {"nightly backup failed": 5, "hourly backup done": 5}
+    stream = Watched()
+    stream.feed(traffic(5000, others | {"nightly backup done": 5}) + traffic(3000, others))
+    assert told(stream.alerts) == [("silent", "nightly backup done")]
+
+
 def test_when_the_commonest_message_stops_the_rest_do_not_surge():
     stream = Watched(tokens="log")
     stream.feed(traffic(5000, {"request served in {n} ms": 300}))
@@ -209,6 +226,18 @@ def test_a_live_stream_can_go_quiet_but_a_replay_just_ends():
     live.now += 600 * SECOND
     tick(live, 30, 1)
     assert live.alerts == [], "the pause is no fault of any one message"
+
+
+@pytest.mark.parametrize("backlog", [0, 6000])
+def test_an_outage_is_no_surge_and_leaves_the_usual_rate_alone(backlog):
+    stream = Watched()
+    stream.feed(traffic(1500), turn=5, pause=0.1)
+    stream.now += 120 * SECOND
+    stream.feed(traffic(backlog), turn=100, pause=0.1)
+    stream.feed(traffic(500), turn=5, pause=0.1)
+    assert stream.alerts == []
+    alert = stream.lookout.quiet(stream.now + 60 * SECOND, "normal")
+    assert alert.rate_before == pytest.approx(3000, rel=0.05)
 
 
 def test_a_gap_in_replayed_times_is_one_alert():
