@@ -105,7 +105,20 @@ cdef int64_t told_incident(
         if watch.state.incidents.places[place].key:
             if comes_with(watch, leader, &watch.state.incidents.places[place]):
                 return place
+            if is_whole_variant(watch, leader, place):
+                return place
     return NO_INCIDENT
+
+
+cdef bint is_whole_variant(Watch watch, size_t leader, int64_t place) noexcept nogil:
+    """Whether it is new only as a whole, like a shortened message, and told but for one word."""
+    cdef int64_t untold = 0
+    cdef size_t i
+    if watch.outline.roles[leader] != WHOLE or watch.held[leader].standing != NOVEL:
+        return False
+    for i in range(2 * watch.outline.own, leader, 2):
+        untold += not (watch.held[i].is_masked and watch.held[i].incident == place)
+    return untold <= 1 and watch.state.incidents.places[place].cause == NOVEL
 
 
 cdef bint is_variant(Watch watch, const uint8_t* involved) noexcept nogil:

@@ -79,6 +79,11 @@ def test_a_message_that_grows_is_new_and_not_silent(tokens, grown):
     assert [each["kind"] for each in alerts] == ["new"]
 
 
+def test_a_shortened_message_is_new_once_whatever_its_variants():
+    alerts = watched().feed(traffic(5000, {"user {name} logged in": 0, "user {name} logged": 25}))
+    assert sorted(each["kind"] for each in alerts) == ["new", "silent"]
+
+
 def test_a_message_is_silent_though_others_hold_each_of_its_pairs():
     others = {"nightly backup failed": 5, "hourly backup done": 5}
     stream = Watched()
