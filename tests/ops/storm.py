@@ -195,8 +195,9 @@ class Storm:
         written = self._evidence["written"] = dict.fromkeys(rest, 0)
         for beat in count(1):
             for name, make in {"lines": self._line, "calls": self._call}.items():
-                fresh = "".join(make() + "\n" for _ in range(8))
-                written[name] += 8
+                number = 300 if beat == 1 else 8  # even the shortest storm must leave patterns
+                fresh = "".join(make() + "\n" for _ in range(number))
+                written[name] += number
                 rotate, text = beat % 150 == 0, rest[name] + fresh
                 cut = len(text) - (0 if rotate or self._calm else self._words.randrange(20))
                 rest[name], log = text[cut:], self._folder / f"{name}.log"
