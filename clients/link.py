@@ -20,6 +20,7 @@ from motifd.daemon.settings import check_name
 FIRST_PATIENCE = 3.0  # seconds, for a daemon that may be starting
 PATIENCE = 30.0  # for one that has answered before
 PING_SECONDS = 0.5
+RESENDS = 5
 
 
 class Link:
@@ -34,7 +35,6 @@ class Link:
         self._connection: Connection | None = None
         self._lost: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()  # first come, first served: requests go out in order
-        self._subscribed: set[str] = set()
         self._listeners: dict[str, list[Callable[[bytes], object]]] = defaultdict(list)
         self._awaited: dict[str, tuple[asyncio.Future[Answer], dict[int, Answer]]] = {}
         self._ids = (f"{own}-{n}" for own in [secrets.token_hex(8)] for n in itertools.count())
@@ -74,6 +74,11 @@ class Link:
                 elif pong["fault"]:
                     self.on_fault(pong["fault"])
                 if pong and not pong["in_hand"] and not await self._within(PING_SECONDS, answer):
+                    if len(ids) > RESENDS:
+                        raise UnreachableError(
+                            f"the daemon answers pings, but {request.name()} requests or their "
+                            "replies get lost: check the broker's ACL and its packet size limit"
+                        )
                     ids.append(await self._send(name, request, answer))
         finally:
             for sent in ids:
@@ -121,9 +126,8 @@ class Link:
             if self._connection is None or (self._lost and self._lost.done()):
                 await self.close()
                 self._connection = await self._connect()
-            if wanted := {topic, *self._listeners} - self._subscribed:
+            if wanted := {topic, *self._listeners} - self._connection.filters:
                 await self._connection.subscribe_to(list(wanted))
-                self._subscribed |= wanted
             return self._connection
 
     async def _connect(self) -> Connection:
@@ -135,11 +139,10 @@ class Link:
                 break
             except UnreachableError as error:
                 if time.monotonic() >= deadline:
-                    cure = "start `motifd run`, or give its --broker"
+                    cure = "start `motifd run`, or check --broker and the login"
                     raise UnreachableError(f"{error}: {cure}") from None
                 await asyncio.sleep(0.05)
         self.generation += 1
-        self._subscribed = set()
         self._lost = asyncio.create_task(_until_lost(connection))
         return connection
 

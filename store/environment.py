@@ -47,7 +47,7 @@ def claim(folder: Path) -> IO[bytes]:
         _make_private(folder)
         lock = os.fdopen(os.open(folder / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600), "wb")
     except OSError as error:
-        raise StoreError(f"cannot use {folder}: {error.strerror}; give another --state") from None
+        raise StoreError(f"cannot use {folder}: {error.strerror}; name another folder") from None
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

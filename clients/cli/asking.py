@@ -204,5 +204,7 @@ def _remarks(status: Answer, streams: list[Answer]) -> Iterator[str]:
         yield f"settings: {'; '.join(flags) or 'the defaults'}"
     elif status.get("fault"):
         yield status["fault"]
+    if strays := status.get("strays"):
+        yield f"{counted(strays, 'message')} came for streams that could not be created."
     if status.get("broker_losses"):
         yield "The broker has dropped messages from plain publishers: enlarge its queue."

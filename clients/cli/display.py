@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 TABLE_ROWS = 20
 CELL_CHARACTERS = 600
-FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@＝＋－＠])')
 
 
 def wanted_rows(output: Output) -> int | None:
@@ -114,6 +115,5 @@ def shortened(value: object) -> str:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = safe(text)
-    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+    """A spreadsheet would run a cell that starts like a formula, and some split cells at `;`."""
+    return FORMULA.sub(r"\1'", safe(text))

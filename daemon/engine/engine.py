@@ -57,6 +57,8 @@ class Engine:
         self.inbox = Inbox()
         self.fault: str | None = None
         """Why nothing can be committed just now."""
+        self.strays = 0
+        """How many messages came for streams that could not be created."""
         self.losses = 0
         """How often the broker was seen to drop messages."""
         self._last_beat = time.monotonic()
@@ -128,7 +130,7 @@ class Engine:
             self._writes.filters(filters)
 
     def status(self) -> Answer:
-        faults = {"broker_losses": self.losses, "fault": self.fault}
+        faults = {"broker_losses": self.losses, "strays": self.strays, "fault": self.fault}
         return {"status": "online"} | self.roster.totals() | faults
 
     def save_marks(self) -> None:
@@ -240,6 +242,10 @@ class Engine:
         if name in self.roster.failed:
             self.roster.heads[name].rejected += len(payloads)
             self._writes.head(name, self.roster.heads[name])
+        elif name not in self.roster:
+            if not self.strays:
+                log.warning("turning away messages for %r, and any like them: %s", name, reason)
+            self.strays += len(payloads)
 
     def _serve(self, call: Call, request: requests.Request) -> None:
         def regret() -> None:

@@ -68,6 +68,7 @@ class Connection(aiomqtt.Client):
         self._client.disable_logger()
         self._client.manual_ack_set(session is not None)
         self._receive = receive
+        self.filters: set[str] = set()
         self._received = 0
         self._paused = False
         self._untaken: set[int] = set()  # the ids of the messages of `send_all`
@@ -113,6 +114,7 @@ class Connection(aiomqtt.Client):
         for topic, code in zip(filters, granted, strict=False):
             if getattr(code, "is_failure", False):
                 raise MotifdError(f"the broker refuses a subscription to {topic}: check its ACL")
+        self.filters.update(filters)
 
     def send(self, topic: str, payload: bytes) -> None:
         """Publish without waiting to hear that the broker has it."""

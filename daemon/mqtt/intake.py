@@ -1,7 +1,7 @@
 """Records from plain publishers, on a connection whose session the broker keeps."""
 
 import asyncio
-import time
+import logging
 import zlib
 from functools import lru_cache
 from typing import NoReturn
@@ -16,12 +16,14 @@ from motifd.daemon.mqtt.losses import LossDetector
 from motifd.daemon.mqtt.outbox import Outbox
 from motifd.daemon.protocol import DAEMON, Topics
 
+log = logging.getLogger("motifd")
+
 PROBE_SECONDS = 0.05
+BACKLOG = 50  # messages; the embedded broker has up to 100 on their way
 
 
 class Intake:
     def __init__(self, config: Config, engine: Engine, outbox: Outbox) -> None:
-        self.last_heard = 0.0
         self.is_open = True
         """Once it is not, messages are left unacknowledged, so the broker keeps them."""
         self.detector = LossDetector(self._count_loss)
@@ -29,15 +31,24 @@ class Intake:
         self._is_embedded = config.broker is None
         self._topics = Topics(config.prefix)
         self._probe_topic = self._topics.of(DAEMON, "in")
+        self._received = 0
         self._heard = asyncio.Event()
         self._full = asyncio.Event()
+        self.filters: list[str] = []
         self.apply(config)
 
     def apply(self, config: Config) -> None:
         self._routes = [
             (topic, name) for name in config.streams for topic in config.topics_of(name)
         ]
-        self.filters = disjoint([self._topics.of("+", "in"), *(t for t, _ in self._routes)])
+        # Replacing a filter would lose what waits behind it, and two that overlap would double
+        # messages. So while the daemon runs, filters are only added, and only if they stand apart.
+        for wanted in disjoint([self._topics.of("+", "in"), *(t for t, _ in self._routes)]):
+            together = disjoint([*self.filters, wanted])
+            if set(self.filters) <= set(together):
+                self.filters = together
+            else:
+                log.warning("%s overlaps the topics in force, so it needs a restart", wanted)
         self._streams_of = lru_cache(4096)(self._route)
 
     def receive(self, connection: Connection, message: Incoming) -> None:
@@ -51,7 +62,7 @@ class Intake:
         # A retained message comes again with each subscription, and would count each time.
         streams = () if message.retain else self._streams_of(topic)
         if streams:
-            self.last_heard = time.monotonic()
+            self._received += 1
             self._heard.set()
         fingerprint = None
         if streams and message.qos:
@@ -72,6 +83,16 @@ class Intake:
             if not self._engine.inbox.messages.is_full:
                 self._full.clear()
                 connection.resume()
+
+    async def catch_up(self) -> None:
+        """Returns once the broker holds no backlog: a probe comes back with little before it."""
+        while not self._engine.fault:
+            self._outbox.publish([Publication(self._probe_topic, self.detector.next_probe())])
+            awaited, before = self.detector.probes_sent, self._received
+            while self.detector.probes_back < awaited and not self._engine.fault:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            if self._received - before < BACKLOG and not self._engine.inbox.messages.items:
+                break
 
     async def probe(self) -> NoReturn:
         while True:

@@ -20,18 +20,18 @@ class LossDetector:
     def __init__(self, on_loss: Callable[[], object]) -> None:
         self._on_loss = on_loss
         self._run = secrets.token_hex(4).encode()
-        self._probes_sent = self._probes_back = 0
+        self.probes_sent = self.probes_back = 0
         self._last_id = self._ids_in_turn = 0
         self._gap_in_ids = False  # since the last probe
         self._next_warning = 0.0
 
     def start_afresh(self) -> None:
         """For a new connection: what was lost with the old one proves nothing."""
-        self._probes_back, self._ids_in_turn = self._probes_sent, 0
+        self.probes_back, self._ids_in_turn = self.probes_sent, 0
 
     def next_probe(self) -> bytes:
-        self._probes_sent += 1
-        return b"%b %d" % (self._run, self._probes_sent)
+        self.probes_sent += 1
+        return b"%b %d" % (self._run, self.probes_sent)
 
     def see_id(self, message_id: int) -> None:
         if message_id == self._last_id + 1:
@@ -47,9 +47,9 @@ class LossDetector:
         run, _, digits = payload.partition(b" ")
         if run == self._run and digits[:18].isdigit():
             number = int(digits[:18])
-            if number > self._probes_back + 1 and not self._gap_in_ids:
+            if number > self.probes_back + 1 and not self._gap_in_ids:
                 self._report()
-            self._probes_back, self._gap_in_ids = max(self._probes_back, number), False
+            self.probes_back, self._gap_in_ids = max(self.probes_back, number), False
 
     def _report(self) -> None:
         self._on_loss()

@@ -7,7 +7,6 @@ requests, nor the broker's acknowledgements of what the daemon publishes.
 import asyncio
 import contextlib
 import logging
-import time
 import zlib
 from collections.abc import Callable
 from typing import NoReturn
@@ -70,14 +69,10 @@ class Session:
 
     async def close_intake(self, seconds: float) -> None:
         """The embedded broker ends with the daemon, so take what it has accepted first."""
-        deadline = time.monotonic() + seconds
-        while self._is_embedded and self.online.is_set() and time.monotonic() < deadline:
-            waiting = self._engine.inbox.messages.items
-            if self._engine.fault or (
-                not waiting and time.monotonic() > self.intake.last_heard + 0.5
-            ):
-                break
-            await asyncio.sleep(0.02)
+        if self._is_embedded and self.online.is_set():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self.intake.catch_up()
         self.intake.is_open = False
 
     async def say_goodbye(self, seconds: float) -> None:
@@ -107,7 +102,7 @@ class Session:
             tasks.create_task(self.intake.resume_when_there_is_room(records))
             if not records.resumed:
                 self._engine.inbox.put(self._engine.forget_receipts)
-            await self._subscribe(records)
+            await self._subscribe(records, self.intake.filters)
             await out.subscribe_to([self._exchange.filter])
             tasks.create_task(self._outbox.deliver(out))
             tasks.create_task(self.intake.probe())
@@ -118,13 +113,15 @@ class Session:
             on_online()
             while True:
                 await self._reconfigured.wait()
-                await self._subscribe(records)
+                self._reconfigured.clear()
+                added = [each for each in self.intake.filters if each not in records.filters]
+                await self._subscribe(records, added)
 
-    async def _subscribe(self, records: Connection) -> None:
+    async def _subscribe(self, records: Connection, filters: list[str]) -> None:
         """The broker keeps a session's old filters, and they might overlap with today's."""
-        self._reconfigured.clear()
         wanted = self.intake.filters
-        await records.subscribe_to(wanted)
+        if filters:
+            await records.subscribe_to(filters)
         for stale in set(self._engine.filters) - set(wanted):
             with contextlib.suppress(aiomqtt.MqttError):  # some never answer for a filter they lack
                 await records.unsubscribe(stale, timeout=1)

@@ -65,6 +65,7 @@ class _Readings(Collector):
         readings = (
             ("healthy", not vitals.trouble, "1 if /healthz answers 200."),
             ("broker_connected", vitals.is_connected, "1 if connected to the broker."),
+            ("strays_total", engine.strays, "Messages for streams that could not be created."),
             ("broker_losses_total", engine.losses, "Times the broker was seen to drop messages."),
             ("store_writable", not engine.fault, "0 while nothing can be committed."),
             ("store_bytes", vitals.store.nbytes, "Size of the store's file."),

@@ -36,14 +36,14 @@ def test_explain():
 
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--csv"]])
 def test_text_stays_text(flags):
-    line = "=1+1[bold]\x1b]0;x\x07\x9b2J\u202e\n"
+    line = "=1+1;=2[bold]\x1b]0;x\x07\x9b2J\u202e\n"
     shown = motifd("mine", "--tokens", "split", "--min-support", 2, *flags, stdin=line * 2).stdout
     assert "[bold]" in shown
     assert not set(shown) & set("\x1b\x07\x9b\u202e")
     if flags == ["--json"]:
         assert json.loads(shown)["pattern"] == [line.strip()]
     if flags == ["--csv"]:
-        assert next(csv.DictReader(io.StringIO(shown)))["pattern"].startswith("'=1+1")
+        assert next(csv.DictReader(io.StringIO(shown)))["pattern"].startswith("'=1+1;'=2")
 
 
 @pytest.mark.parametrize(

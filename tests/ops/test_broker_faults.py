@@ -1,7 +1,9 @@
 """A broker that is absent, restarts, drops messages or is cut off."""
 
 import asyncio
+import shutil
 import signal
+import subprocess
 import time
 
 import pytest
@@ -154,3 +156,28 @@ async def test_daemons_share_a_broker_by_their_prefixes(tmp_path, mosquitto):
                 await first.feed("s", ["a"])
                 await second.feed("s", ["b", "c"])
                 assert [(await each.status())["records"] for each in (first, second)] == [1, 2]
+
+
+def publish_lines(daemon, topic, lines):
+    require(shutil.which("mosquitto_pub"), "Mosquitto's clients")
+    command = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(daemon.port), "-q", "1", "-l"]
+    subprocess.run([*command, "-t", topic], input="\n".join(lines), text=True, check=True)
+
+
+def test_neither_a_reload_nor_a_stop_loses_the_embedded_broker_s_backlog(tmp_path):
+    with Daemon(tmp_path, config='[streams.s]\ntopics = "logs/a"') as daemon:
+        daemon.process.send_signal(signal.SIGSTOP)
+        publish_lines(daemon, "logs/a", sentences(3000))
+        daemon.config.write_text('[streams.s]\ntopics = "logs/#"')
+        daemon.process.send_signal(signal.SIGHUP)
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: "needs a restart" in daemon.log)
+        daemon.stop()
+        assert daemon.start().json("status", "s")[0]["records"] == 3000
+
+
+def test_messages_for_a_stream_that_cannot_be_made_are_counted(tmp_path):
+    with Daemon(tmp_path, config="remote_changes = false") as daemon:
+        publish_lines(daemon, "motifd/typo/in", ["a", "b"])
+        wait_until(lambda: daemon.json("status")[0]["strays"] == 2)
+        assert "typo" in daemon.log
