@@ -3,15 +3,20 @@ BIN := .venv/bin
 
 .PHONY: bench setup demo test crash-test fuzz lint lock clean
 
-setup: .venv/installed  ## Make the virtual environment and compile the kernels
-	@$(BIN)/python setup.py --quiet build_ext --inplace
+setup: .venv/compiled  ## Make the virtual environment and compile the kernels
 	@$(BIN)/python -m compileall -q clients daemon kernels store src/motifd/*.py
 
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
-	test -x $(BIN)/motifd || $(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+# The first install compiles the kernels. After that, only what has changed is compiled.
+.venv/compiled: .venv/installed setup.py $(shell find kernels -name '*.pyx' -o -name '*.pxd')
+	@echo "Compiling the kernels, which takes about a minute the first time"
+	@if test -x $(BIN)/motifd; then $(BIN)/python setup.py --quiet build_ext --inplace; \
+	else $(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .; fi
+	@touch $@
 
 demo: setup  ## Play a story through a daemon of its own, with the live page
 	@$(BIN)/python examples/demo
@@ -38,7 +43,7 @@ fuzz: setup  ## Fuzz the bias parser, the decoders and the kernels, under ASan a
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint kernels
+	PATH="$(BIN):$$PATH" cython-lint kernels
 	$(BIN)/mypy --strict
 
 bench: setup .venv/peers  ## Run the short benchmarks, or those named: make bench SUITES=matrix

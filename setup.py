@@ -27,6 +27,7 @@ kernels = [extension(path) for path in sorted((SOURCE / "motifd/kernels").rglob(
 setup(
     ext_modules=cythonize(
         kernels,
+        nthreads=os.cpu_count(),
         build_dir="build/cython",
         include_path=[str(SOURCE)],
         compiler_directives=DIRECTIVES,
