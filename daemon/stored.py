@@ -175,7 +175,9 @@ class StoredStream:
     @property
     def has_much_unsaved_work(self) -> bool:
         """Whether the end of a feed should wait for a checkpoint, to spare a restart that work."""
-        return self._unsaved_seconds > max(LONG_FEED_SECONDS, 1.5 * self._checkpoint_seconds)
+        cost = self._checkpoint_seconds
+        times = 1.5 if cost < LONG_FEED_SECONDS else 3  # or a huge stream's intake would halve
+        return self._unsaved_seconds > max(LONG_FEED_SECONDS, times * cost)
 
     @property
     def _is_turning_over(self) -> bool:

@@ -32,8 +32,9 @@ def rows() -> Iterator[Row]:
         yield Row("held", f"{status['tokens']:,} tokens, {status['patterns']:,} patterns at 15")
         for clock, times, first in zip(("wall", "the daemon's CPU"), steps.T, early, strict=True):
             yield Row(f"each ten million, by {clock} time", ", ".join(map(duration, times)))
-            work = f"tokens taken in over the last 30 million, by {clock} time"
-            yield rate_row(work, STEP / times[-3:].mean(), first, "the second million", 0.5)
+            for part, spent in (("all", times), ("the last 30 million", times[-3:])):
+                work = f"tokens taken in over {part}, by {clock} time"
+                yield rate_row(work, STEP / spent.mean(), first, "the second million", 0.5)
         peak = peak_bytes(daemon.process.pid)
         yield Row("the daemon's peak memory", megabytes(peak), "6 GB", peak < 6e9)
         for query in (("patterns", "news", "--top", 20), ("find", "news", inputs.word(500))):
