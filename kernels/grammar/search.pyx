@@ -90,10 +90,11 @@ cdef class Search:
                     self.engine.enter(self.path, 0)
             self.descend(0, self.top)
 
-    def probe(self, Engine engine):
+    def probe(self, Engine engine, int64_t floor):
         """Follow one path of high support, in case it implies too many results.
 
         The search itself may spend minutes among short patterns before it meets a long one.
+        `floor` must be the search's own, since an engine may prune the index that they share.
         """
         cdef Option* best
         cdef Option* option
@@ -102,9 +103,11 @@ cdef class Search:
         while self.path.depth < CHOICES_TO_ESTIMATE:
             self.waiting.size, best = 0, NULL
             with nogil:
-                self.restrictions.collect(engine, self.min_support, self.waiting)
+                self.restrictions.collect(engine, floor, self.waiting)
             for index in range(self.waiting.size):
                 option = &self.waiting.options[index]
+                if option.support < self.min_support:
+                    continue
                 if option.choice.values != last and (not best or option.support > best.support):
                     best = option  # a repeat would add few subsequences
             if not best:
@@ -284,7 +287,9 @@ cdef class Search:
             if 0 < self.probe_time < now():
                 self.probe_time = 0
                 with gil:
-                    self.twin(Tree()).probe(self.engine.fork())
+                    self.twin(Tree()).probe(
+                        self.engine.fork(), self.min_support if self.border is None else 1
+                    )
         return 0
 
 
