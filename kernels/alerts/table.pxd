@@ -72,7 +72,7 @@ cdef inline size_t place_of(Table table, uint64_t key) noexcept nogil:
 
 cdef inline int64_t way_of(const Bucket* bucket, uint64_t key) noexcept nogil:
     """-1 if it is not there. It has no branch to mispredict."""
-    cdef const uint64_t* keys = bucket.keys
+    cdef const uint64_t* keys = <const uint64_t*>&bucket.keys
     return (
         (keys[0] == key) + 2 * (keys[1] == key) + 3 * (keys[2] == key) + 4 * (keys[3] == key)
         + 5 * (keys[4] == key) + 6 * (keys[5] == key) + 7 * (keys[6] == key) + 8 * (keys[7] == key)

@@ -22,3 +22,5 @@ TRIE_NODES = 1 << 24
 TABLE_COLUMNS = 4_096  # reading a cell can recurse through all of them
 TABLE_BYTES = 1 << 30
 PARSE_STEPS = 10_000_000_000
+
+SECONDS_BEFORE_PROBE = 1.0  # then a search looks ahead, to see whether it will pass RESULTS

@@ -21,7 +21,6 @@ cdef size_t WORK_BETWEEN_CHECKS = 1 << 14
 cdef size_t MOST_RESULTS = limits.RESULTS
 cdef uint32_t HANDED_OVER = 0xFFFFFFFF  # in `nodes`: another thread enters this child
 cdef size_t RESULTS_BETWEEN_ESTIMATES = 32
-cdef double SECONDS_BEFORE_PROBE = 1
 cdef double SHORTEST_PAUSE = 0.003
 cdef double SECONDS_TO_GRAFT = 2e-7  # a grammar, with some margin
 
@@ -66,7 +65,7 @@ cdef class Search:
         if self.path.steps[0].open == NO_SITE:
             return
         if self.omissible and hasattr(engine, "fork"):
-            self.probe_time = self.started + SECONDS_BEFORE_PROBE
+            self.probe_time = self.started + limits.SECONDS_BEFORE_PROBE
         if threads > 1 and self.border is None and hasattr(engine, "fork"):
             self.crew = Crew(threads)
             self.crew.lead(self.grow_all, self.tree)
