@@ -22,7 +22,7 @@ demo: setup  ## Play a story through a daemon of its own, with the live page
 	@$(BIN)/python examples/demo
 
 test: setup
-	$(BIN)/pytest --quiet --numprocesses auto
+	$(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
 crash-test: setup  ## Kill the daemon, the broker and the feeders 1,000 times
 	$(BIN)/python -m tests.ops.storm --kills 1000

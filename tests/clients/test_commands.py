@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -120,13 +121,18 @@ def test_the_store_answers_as_the_daemon_does(daemon):
 
 def test_watch_shows_changes_until_interrupted(daemon):
     command = [MOTIFD, "watch", "s", "--json", "--broker", daemon.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
+    # A job that a shell started in the background ignores SIGINT, and so would its children.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=heed, **pipes) as watch:
         try:
             assert b"watching" in watch.stderr.readline()
             daemon.cli("feed", "s", "--min-support", 2, stdin=TEXT)
             assert supports(json.loads(watch.stdout.readline())["added"]) == EXPECTED
-        finally:
             watch.send_signal(signal.SIGINT)
+            assert watch.wait(30) == 130
+        finally:
+            watch.kill()
         assert b"Traceback" not in watch.stderr.read()
 
 
