@@ -48,7 +48,7 @@ class Clock:
 
     def add_untimed(self, count: int, arrival: int) -> None:
         self._newest = self._newest_arrival = max(self._newest, arrival)
-        self._stamps.extend(np.full(count, self._newest))
+        self._stamps.add(count, self._newest)
 
     def add(self, times: Int64s, arrival: int, window: int) -> None:
         first = self._stamps.next

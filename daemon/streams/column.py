@@ -31,13 +31,18 @@ class Column:
         return self._items[start - self._origin : stop - self._origin]
 
     def extend(self, items: Array) -> None:
-        if self.next + len(items) > self._origin + len(self._items):
+        self.add(len(items), items)
+
+    def add(self, count: int, items: Array | int) -> None:
+        """Append that many items, or that many of one."""
+        start = self.next - self._origin
+        if start + count > len(self._items):
             held = self.view()
-            self._items = np.empty((len(held) + len(items)) * 5 // 4, held.dtype)
+            self._items = np.empty((len(held) + count) * 5 // 4, held.dtype)
             self._items[: len(held)] = held
-            self._origin = self.first
-        self.next += len(items)
-        self.view(self.next - len(items))[:] = items
+            self._origin, start = self.first, len(held)
+        self._items[start : start + count] = items
+        self.next += count
 
     def drop_before(self, number: int) -> Array:
         """Returns what was dropped."""

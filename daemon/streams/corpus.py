@@ -69,7 +69,7 @@ class Corpus:
             quick, slow = self._screen(fields, error)
             accepted, rejections = self.add(quick, arrival)
             return Batch(accepted, fields.rejections + slow + rejections)
-        if not replay and lengths.max(initial=0) > RECORD_TOKENS:
+        if not replay and len(tokens) > RECORD_TOKENS and lengths.max() > RECORD_TOKENS:
             fits = lengths <= RECORD_TOKENS
             kept = np.repeat(fits, lengths)
             self.tokenizer.release(tokens[~kept])
@@ -77,7 +77,7 @@ class Corpus:
         if len(respelled := self.tokenizer.take_respelled()):
             self.spelling += 1
             self._respelled.update(respelled.tolist())
-        self._ends.extend(self._tokens.next + np.cumsum(lengths, dtype=np.int64))
+        self._ends.extend(self._tokens.next + np.add.accumulate(lengths, dtype=np.int64))
         self._tokens.extend(tokens)
         if fields.times is None:
             self.clock.add_untimed(len(lengths), arrival)
@@ -132,7 +132,8 @@ class Corpus:
         offset = self._start_of(start)
         ends = self._ends.view(start)
         lengths = ends - offset
-        lengths[1:] = ends[1:] - ends[:-1]
+        if len(ends) > 1:
+            lengths[1:] = ends[1:] - ends[:-1]
         return Delta(
             expired=min(first, seen.next) - seen.first,
             links=self.sequences.links_from(start),

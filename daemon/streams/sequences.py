@@ -42,16 +42,16 @@ class Sequences:
 
     def add(self, count: int, keys: list[str | None] | None, times: Int64s | int) -> None:
         first, start = self._links.first, self._links.next
-        self._continued.extend(np.zeros(count, np.bool_))
+        self._continued.add(count, False)
         if keys is None and not self._single:
-            self._links.extend(np.zeros(count, np.uint32))
+            self._links.add(count, 0)
             self.count += count
             return
         numbers = np.arange(start, start + count)
         previous = numbers - 1 if keys is None else self._previous_of_keys(keys, start)
         linked = previous >= first
         if self._idle is not None:
-            self._times.extend(np.broadcast_to(times, count))
+            self._times.add(count, times)
             held = self._times.view()
             linked &= (
                 abs(held[numbers - first] - held[np.maximum(previous - first, 0)]) <= self._idle
@@ -73,7 +73,7 @@ class Sequences:
     def links_from(self, start: int) -> UInt32s:
         """The links of the records from `start` on, less those that reach out of the window."""
         links: UInt32s = self._links.view(start)
-        if not links.any():
+        if not np.count_nonzero(links):
             return links
         reach = np.arange(len(links)) + (start - self._links.first)
         return np.where(links <= reach, links, np.uint32(0))
