@@ -28,6 +28,7 @@ FEWEST_RECORDS = 50  # between two reviews; in a large window, a twentieth of it
 SAME_ONSET = 1000  # records
 SETTLED_RECORDS = 1000  # before this, supports in open sequences grow as they please
 REMEMBERED = 64
+NEARBY_RECORDS = 2000  # how far from a sequence's start or end its example is looked for
 
 
 class Scene(NamedTuple):
@@ -93,9 +94,10 @@ class GrammarLookout:
         """What the reviews have found, less what has been told."""
         while self._found:
             grammar, finding, per = self._found.popleft()
-            record = (
-                record_of(finding.example) if finding.example >= self._corpus.span.first else ""
-            )
+            record = ""
+            if finding.example >= self._corpus.span.first:
+                finding = finding._replace(example=self._most_telling(finding.example, grammar))
+                record = record_of(finding.example)
             alert = Alert.of(finding, grammar, example_text(record), per)
             sighting = Sighting(finding, alert, frozenset(grammar.pattern))
             if finding.record < self._told_before or _match(sighting, self._told):
@@ -105,6 +107,24 @@ class GrammarLookout:
                 sighting = sighting._replace(tokens=sighting.tokens | cause.tokens)
             self._told.append(sighting)
             yield alert
+
+    def _most_telling(self, number: int, grammar: Pattern) -> int:
+        """Of the records near this one in its sequence, the last with most of the grammar."""
+        corpus, wanted = self._corpus, set(grammar.pattern)
+        start = max(corpus.span.first, number - NEARBY_RECORDS)
+        links = corpus.sequences.links_from(start)[: number - start + NEARBY_RECORDS].tolist()
+        heads = list(range(len(links)))
+        for place, link in enumerate(links):
+            if 0 < link <= place:
+                heads[place] = heads[place - link]
+
+        def shared(record: int) -> int:
+            names, _ = corpus.tokenizer.vocabulary.spell(corpus.tokens_of(record))
+            return len(wanted.intersection(names))
+
+        own = heads[number - start]
+        members = [start + place for place, head in enumerate(heads) if head == own]
+        return max(reversed(members), key=shared)
 
     def _examine(self, grammar: Pattern, scene: Scene, last: Result, now: Result) -> None:
         try:

@@ -127,3 +127,13 @@ async def test_a_grammar_tells_of_what_no_word_or_neighbour_shows(daemon):
             await client.patterns("app", bias="subsequences", top=0)
         alert = await asyncio.wait_for(anext(alerts), 20)
     assert (alert.kind, alert.bias, alert.text) == ("surging", "subsequences", "wa … wb … wc")
+
+
+async def test_a_grammar_s_example_is_the_record_of_its_sequence_that_shows_it(daemon):
+    bodies = steady(1500) + steady(300, NEW, seed=1)
+    rows = [{"id": n, "text": t} for n, body in enumerate(bodies) for t in ("hello there", body)]
+    async with Client(daemon.url) as client, client.alerts("app", bias="substrings") as alerts:
+        await client.feed("app", rows, key="id", tokens="template", bias="substrings")
+        alert = await asyncio.wait_for(anext(alerts), 20)
+    assert NEW in alert.text
+    assert NEW in alert.example
