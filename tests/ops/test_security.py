@@ -29,7 +29,7 @@ async def test_tls_with_a_client_certificate_and_a_password(tmp_path):
     certificate(tmp_path, "stranger")
     for name in ("broker", "client"):
         signing = ("-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
-        certificate(tmp_path, name, *signing)
+        certificate(tmp_path, name, *signing, "-addext", "basicConstraints=critical,CA:FALSE")
     (tmp_path / "password").write_text(SECRET + "\n")
     (tmp_path / "wrong").write_text("not the secret")
     add_user(tmp_path / "users", "ann", SECRET)
