@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.daemons import scratch
 from benchmarks.harness import best_of
@@ -38,13 +38,24 @@ def eclat(lines: list[str], min_support: int) -> float:
 
 
 def spade(lines: list[str], min_support: int) -> float:
-    from pycspade.helpers import spade
-
-    rows = ((row, *event) for row, s in enumerate(lines, 1) for event in enumerate(s.split(), 1))
     with scratch() as folder, contextlib.chdir(folder):
-        Path("events").write_text("".join("{} {} 1 {}\n".format(*row) for row in rows))
-        share = (min_support - 0.5) / len(lines)
-        return cpu_seconds(lambda: spade("events", support=share, parse=False))
+        return cpu_seconds(plan_spade([line.split() for line in lines], min_support))
+
+
+def plan_spade(sequences: list[list[str]], min_support: int) -> Callable[[], dict[str, Any]]:
+    """Write pycspade's input in the working folder, and return the call to be timed."""
+    from pycspade import helpers
+
+    numbers: dict[str, int] = {}
+    Path("spade.txt").write_text(
+        "".join(
+            f"{row} {at} 1 {numbers.setdefault(token, len(numbers) + 1)}\n"
+            for row, sequence in enumerate(sequences, 1)
+            for at, token in enumerate(sequence, 1)
+        )
+    )
+    share = (min_support - 0.5) / len(sequences)
+    return lambda: helpers.spade("spade.txt", support=share, parse=False)
 
 
 DRAIN3 = Peer("drain3", drain3)

@@ -28,6 +28,7 @@ from benchmarks.harness import (
     duration,
     usage_of,
 )
+from benchmarks.peers import plan_spade
 
 BIASES = DATA.parent / "biases"
 GUM = DATA / "trees" / "gum.txt"
@@ -128,19 +129,9 @@ def deep_tree(random: np.random.Generator, nodes: int, labels: int) -> str:
 
 
 def beside_spade(name: str, path: Path, min_support: int) -> Row:
-    from pycspade.helpers import spade
-
-    numbers: dict[str, int] = {}
-    sequences = split_lines(path)
-    Path("spade.txt").write_text(
-        "".join(
-            f"{row} {at} 1 {numbers.setdefault(token, len(numbers) + 1)}\n"
-            for row, sequence in enumerate(sequences, 1)
-            for at, token in enumerate(sequence, 1)
-        )
-    )
+    spade = plan_spade(split_lines(path), min_support)
     start = time.perf_counter()
-    found = spade("spade.txt", support=(min_support - 0.5) / len(sequences), parse=False)
+    found = spade()
     peer = Outcome(time.perf_counter() - start, found["seqstrm"].count(" -- "))
     ours = command(path, "subsequences", min_support, "--tokens=split")
     return beside(f"subsequences of {name} at {min_support:,}", ours, "pycspade", peer)
